@@ -1,0 +1,31 @@
+"""Simulate how a city's people move. Start with `simulate`; all output is synthetic."""
+
+import importlib
+from typing import Any
+
+# Each public name and its module, imported on first use so that the command line starts at once.
+_PUBLIC = {
+    "simulate": "api",
+    "asimulate": "api",
+    "resume": "api",
+    "fork": "api",
+    "load_run": "api",
+    "make_personas": "api",
+    "Run": "api",
+    "City": "city.model",
+    "load_city": "city.folder",
+    "TrajLLMError": "errors",
+    "InputError": "errors",
+    "RunStopped": "errors",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_PUBLIC[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

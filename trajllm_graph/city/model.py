@@ -1,0 +1,75 @@
+"""What a city is."""
+
+import datetime as dt
+import tomllib
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trajllm_graph.clock import Day
+from trajllm_graph.errors import InputError
+from trajllm_graph.geo import Plane
+from trajllm_graph.resources import resource
+from trajllm_graph.vocabulary import Category
+
+PARAMETER_FILES = ("census", "survey", "travel", "destinations")
+
+
+def default_parameters() -> dict[str, str]:
+    """The parameter files that a city borrows until it has its own."""
+    return {path.stem: path.read_text(encoding="utf-8") for path in resource("data", "defaults").glob("*.toml")}
+
+
+@dataclass(frozen=True, eq=False)
+class City:
+    """Places, homes and parameters. Arrays refer to a place by its row in `places`.
+
+    `places` has `place_id`, `name`, `category`, `lat`, `lon`, `popularity` (visits, or NaN where unknown),
+    `opening_hours` (OpenStreetMap syntax, or "" for the category's usual hours) and `stand_in`.
+    `homes` has `lat`, `lon`, `residents` and `size_km`, the side of the square in which they live.
+    """
+
+    name: str
+    timezone: str
+    plane: Plane
+    places: pd.DataFrame
+    homes: pd.DataFrame
+    country: str | None = None  # ISO 3166-1, for public holidays
+    parameter_files: dict[str, str] = field(default_factory=default_parameters)  # TOML text by name
+    borrowed: tuple[str, ...] = PARAMETER_FILES
+    credits: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    report: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def point(self) -> np.ndarray:
+        """Each place's position on the city's plane."""
+        return self.plane.project(self.places["lat"], self.places["lon"])
+
+    @cached_property
+    def category(self) -> np.ndarray:
+        """Each place's `Category` code."""
+        return np.asarray(pd.Index(Category.labels()).get_indexer(self.places["category"]), np.int8)
+
+    def parameters(self, name: str) -> dict[str, Any]:
+        try:
+            return tomllib.loads(self.parameter_files[name])
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{name}.toml of the city {self.name}: {error}") from error
+
+    def with_parameters(self, **files: str) -> "City":
+        """This city with parameter files of its own."""
+        borrowed = tuple(name for name in self.borrowed if name not in files)
+        return replace(self, parameter_files=self.parameter_files | files, borrowed=borrowed)
+
+    def day(self, date: dt.date) -> Day:
+        return Day(date, self.timezone, self._holidays.get(date))
+
+    @cached_property
+    def _holidays(self) -> dict[dt.date, str]:
+        import holidays
+
+        return holidays.country_holidays(self.country, language="en_US") if self.country else {}

@@ -1,0 +1,27 @@
+"""The `trajllm` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+
+import click
+
+from trajllm_graph.cli import run
+from trajllm_graph.errors import TrajLLMError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="trajllm-graph")
+def trajllm() -> None:
+    """Simulate how a city's people move. All output is synthetic."""
+
+
+for module in (run,):
+    for command in module.COMMANDS:
+        trajllm.add_command(command)
+
+
+def main() -> None:
+    try:
+        trajllm()
+    except (TrajLLMError, OSError) as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(1)

@@ -1,0 +1,5 @@
+"""Commands that simulate."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,56 @@
+"""The simulated day, which runs from 04:00 to 04:00 local time.
+
+Inside the simulator a time is whole minutes elapsed since that day's 04:00.
+"""
+
+import datetime as dt
+from dataclasses import dataclass
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+DAY_START = dt.time(4)
+MINUTES_PER_DAY = 1440
+DAY_TYPES = ("weekday", "saturday", "sunday")
+
+
+def since_day_start(time: dt.time) -> int:
+    """Where a clock time falls in an ordinary simulated day: 04:00 is 0, and 03:00 is 1380."""
+    return ((time.hour - DAY_START.hour) * 60 + time.minute) % MINUTES_PER_DAY
+
+
+@dataclass(frozen=True)
+class Day:
+    """One simulated day in one city."""
+
+    date: dt.date
+    timezone: str
+    holiday: str | None = None
+
+    @property
+    def number(self) -> int:
+        """The day's ordinal, for hashing and for counting days between visits."""
+        return self.date.toordinal()
+
+    @property
+    def type(self) -> str:
+        """One of `DAY_TYPES`. A public holiday counts as a Sunday."""
+        return "sunday" if self.holiday else DAY_TYPES[max(self.date.weekday() - 4, 0)]
+
+    @cached_property
+    def start(self) -> dt.datetime:
+        """The day's first instant, in UTC."""
+        return dt.datetime.combine(self.date, DAY_START, ZoneInfo(self.timezone)).astimezone(dt.UTC)
+
+    @cached_property
+    def length(self) -> int:
+        """Minutes in the day: 1440, except when the clocks change."""
+        return self.elapsed(MINUTES_PER_DAY)
+
+    def elapsed(self, clock_minutes: int) -> int:
+        """Minutes really elapsed when the wall clock has moved `clock_minutes` past 04:00."""
+        wall = dt.datetime.combine(self.date, DAY_START, ZoneInfo(self.timezone)) + dt.timedelta(minutes=clock_minutes)
+        return int((wall.astimezone(dt.UTC) - self.start).total_seconds() // 60)
+
+    def label(self, minute: int) -> str:
+        """The wall clock, as HH:MM, `minute` minutes into the day."""
+        return f"{(self.start + dt.timedelta(minutes=int(minute))).astimezone(ZoneInfo(self.timezone)):%H:%M}"

@@ -1,0 +1,1 @@
+"""Writes a saved run in other tools' formats."""

@@ -1,0 +1,1 @@
+"""An agent's day as a LangGraph state machine."""

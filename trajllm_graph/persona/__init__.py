@@ -1,0 +1,1 @@
+"""The paper's persona module: who the agents are."""

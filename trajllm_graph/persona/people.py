@@ -1,0 +1,64 @@
+"""Personas as arrays, for the day's graph."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from trajllm_graph.city.model import City
+from trajllm_graph.columns import Columns
+from trajllm_graph.randomness import seed_key
+from trajllm_graph.vocabulary import LISTED_ACTIVITIES, NOWHERE, PLACES_FOR, TRAITS, Activity, Category, Role
+
+TRAIT_MEAN, TRAIT_SPREAD = 0.5, 0.15  # of the 0 to 1 scores in the agents table
+
+
+@dataclass
+class People(Columns):
+    agent_id: np.ndarray
+    household: np.ndarray
+    key: np.ndarray  # the root of each agent's random streams
+    age: np.ndarray
+    female: np.ndarray
+    employed: np.ndarray
+    role: np.ndarray
+    traits: np.ndarray  # [agent, trait], as standard scores
+    home: np.ndarray  # a point on the city's plane
+    work: np.ndarray  # a place, or NOWHERE
+    school: np.ndarray  # a place, or NOWHERE
+    listed: np.ndarray  # [agent, activity]: bit c is set if category c is on the persona's list for the activity
+
+    @classmethod
+    def from_table(cls, agents: pd.DataFrame, city: City, seed: int) -> "People":
+        agent_id = agents["agent_id"].to_numpy()
+        places = pd.Index(city.places["place_id"])
+        work, school = (places.get_indexer(agents[column]) for column in ("work_id", "school_id"))
+        return cls(
+            agent_id=agent_id,
+            household=agents["household_id"].to_numpy(),
+            key=seed_key(seed, "agent", agent_id),
+            age=agents["age"].to_numpy(),
+            female=(agents["sex"] == "female").to_numpy(),
+            employed=agents["employed"].to_numpy(),
+            role=pd.Index(Role.labels()).get_indexer(agents["role"]),
+            traits=(agents[list(TRAITS)].to_numpy() - TRAIT_MEAN) / TRAIT_SPREAD,
+            home=city.plane.project(agents["home_lat"], agents["home_lon"]),
+            work=np.where(work < 0, NOWHERE, work),
+            school=np.where(school < 0, NOWHERE, school),
+            listed=np.column_stack([_listed(agents, activity) for activity in Activity]),
+        )
+
+    def trait(self, name: str) -> np.ndarray:
+        return self.traits[:, TRAITS.index(name)]
+
+
+def list_column(activity: Activity) -> str:
+    """The column of the agents table that lists an activity's place categories, separated by spaces."""
+    return f"{activity.label}_places"
+
+
+def _listed(agents: pd.DataFrame, activity: Activity) -> np.ndarray:
+    if activity not in LISTED_ACTIVITIES:
+        return np.full(len(agents), sum(1 << category for category in PLACES_FOR[activity]))
+    codes, lists = pd.factorize(agents[list_column(activity)])
+    return np.array([sum(1 << Category.parse(label) for label in set(text.split())) for text in lists], int)[codes]

@@ -1,0 +1,1 @@
+"""What-if events, and the rules that they put on a day."""

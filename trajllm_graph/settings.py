@@ -1,0 +1,62 @@
+"""Everything that decides what a run simulates. It is stored in `run.json`, so it never holds a key."""
+
+import datetime as dt
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from trajllm_graph.errors import InputError
+
+MAX_AGENTS = 20_000_000
+MAX_DAYS = 3660
+
+Planner = Literal["survey", "llm-day", "llm-step", "llm-shared"]
+Destinations = Literal["physical", "paper", "llm"]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    city: str = "tokyo"
+    agents: int = Field(100, ge=1, le=MAX_AGENTS)
+    days: int = Field(7, ge=1, le=MAX_DAYS)
+    start: dt.date = Field(dt.date(2025, 4, 7), ge=dt.date(1900, 1, 1), le=dt.date(2200, 1, 1))
+    seed: int = Field(0, ge=0, lt=2**63)
+    planner: Planner = "survey"
+    destinations: Destinations = "physical"
+    journal: Annotated[int, Field(ge=0)] | Literal["all"] = 100
+    embeddings: str = "hash"
+    without: tuple[Literal["habits", "traits", "together"], ...] = ()  # for ablations
+
+    model: str = "gpt-4o-mini"
+    base_url: str | None = None
+    budget: float | None = Field(None, ge=0)
+    max_fallback_share: float = Field(0.5, ge=0, le=1)
+    concurrency: int = Field(16, ge=1, le=1024)
+
+    @property
+    def uses_model(self) -> bool:
+        return self.planner != "survey" or self.destinations == "llm"
+
+    @property
+    def own_model(self) -> bool:
+        """Whether each agent makes model calls of its own, and so keeps a live journal."""
+        return self.planner in ("llm-day", "llm-step") or self.destinations == "llm"
+
+
+def validated(model: type[Model], values: Mapping[str, Any], source: str) -> Model:
+    """Build a pydantic model, turning its first complaint into one plain message."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = " ".join(
+            str(part + 1) if isinstance(part, int) else part for part in first["loc"] if "[" not in str(part)
+        )
+        if first["type"] == "extra_forbidden":
+            raise InputError(f"{source}: {name!r} is not a known setting.") from None
+        problem = first["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        given = "" if isinstance(first["input"], dict) else f" (got {first['input']!r})"
+        raise InputError(f"{source}: {name}: {problem}{given}" if name else f"{source}: {problem}") from None

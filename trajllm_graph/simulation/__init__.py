@@ -1,0 +1,1 @@
+"""Runs the day's graph over shards and days."""
