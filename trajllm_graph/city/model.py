@@ -16,6 +16,8 @@ from trajllm_graph.resources import resource
 from trajllm_graph.vocabulary import Category
 
 PARAMETER_FILES = ("census", "survey", "travel", "destinations")
+PLACE_COLUMNS = ("place_id", "name", "category", "lat", "lon", "popularity", "opening_hours", "stand_in")
+HOME_COLUMNS = ("lat", "lon", "residents", "size_km")
 
 
 def default_parameters() -> dict[str, str]:

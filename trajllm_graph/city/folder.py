@@ -1,0 +1,74 @@
+"""A city as a folder: city.json, places.parquet, homes.parquet and one TOML file for each set of parameters."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+import pyarrow as pa
+from pydantic import BaseModel
+
+from trajllm_graph.city.model import HOME_COLUMNS, PLACE_COLUMNS, City, default_parameters
+from trajllm_graph.city.tokyo import built_in_tokyo
+from trajllm_graph.errors import InputError
+from trajllm_graph.files import new_folder, read_manifest, write_json
+from trajllm_graph.geo import Plane
+from trajllm_graph.settings import validated
+
+FORMAT_VERSION = 1
+
+
+class _Manifest(BaseModel):
+    name: str
+    timezone: ZoneInfo
+    country: str | None
+    plane: Plane
+    borrowed: tuple[str, ...]
+    credits: tuple[str, ...]
+    notes: tuple[str, ...]
+    report: dict[str, Any]
+
+
+def load_city(city: str | Path | City) -> City:
+    """The built-in "tokyo", or the city in a folder."""
+    if isinstance(city, City):
+        return city
+    if isinstance(city, str) and city.lower() == "tokyo":
+        return built_in_tokyo()
+    folder = Path(city).expanduser()
+    manifest = validated(_Manifest, read_manifest(folder, "city", FORMAT_VERSION), f"{folder / 'city.json'} is damaged")
+    return City(
+        **vars(manifest) | {"timezone": manifest.timezone.key},
+        places=_read_table(folder / "places.parquet", PLACE_COLUMNS),
+        homes=_read_table(folder / "homes.parquet", HOME_COLUMNS),
+        parameter_files=_read_parameters(folder, manifest.borrowed),
+    )
+
+
+def save_city(city: City, folder: str | Path) -> None:
+    """Write a city to a new folder, whole or not at all."""
+    manifest = {name: getattr(city, name) for name in _Manifest.model_fields} | {"plane": vars(city.plane)}
+    with new_folder(Path(folder)) as scratch:
+        write_json(scratch / "city.json", {"format_version": FORMAT_VERSION} | manifest)
+        city.places.to_parquet(scratch / "places.parquet", index=False)
+        city.homes.to_parquet(scratch / "homes.parquet", index=False)
+        for name, text in city.parameter_files.items():
+            (scratch / f"{name}.toml").write_text(text, encoding="utf-8")
+
+
+def _read_table(path: Path, columns: Sequence[str]) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(path)[list(columns)]
+    except (OSError, KeyError, pa.ArrowException) as error:
+        raise InputError(f"{path} is damaged or missing. Build the city again.") from error
+
+
+def _read_parameters(folder: Path, borrowed: Sequence[str]) -> dict[str, str]:
+    """The folder's parameter files. Only a borrowed one may be absent, and then the default stands."""
+    files = default_parameters()
+    for name in files:
+        path = folder / f"{name}.toml"
+        if path.exists() or name not in borrowed:
+            files[name] = path.read_text(encoding="utf-8-sig")
+    return files
