@@ -27,3 +27,10 @@ class Columns:
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
         return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0])})
+
+
+def ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every integer of every range, end to end: the index of the range that each comes from, and the integers."""
+    lengths = stops - starts
+    owner = np.arange(len(lengths)).repeat(lengths)
+    return owner, np.arange(len(owner)) + (stops - lengths.cumsum())[owner]
