@@ -1,0 +1,38 @@
+"""Made-up days for journal tests."""
+
+import datetime as dt
+
+from trajllm_graph.clock import Day
+from trajllm_graph.memory.episodes import DayRecord, Episode
+
+MONDAY = dt.date(2025, 4, 7)
+
+
+def day(index):
+    return Day(MONDAY + dt.timedelta(days=index), "Asia/Tokyo")
+
+
+def workday(agent_id, index, evening=None, events=()):
+    """Work, lunch and groceries at places named after the agent, then an evening of (activity, category, place)."""
+    activity, category, place, *companions = evening or ("shopping", "grocery", f"Market m{agent_id}")
+    episodes = [
+        Episode("sleep", "home", "home", 0, 180),
+        Episode("work", "workplace", f"Office o{agent_id}", 300, 480, "transit"),
+        Episode("meal", "casual_dining", f"Canteen c{agent_id}", 485, 530, "walk"),
+        Episode("work", "workplace", f"Office o{agent_id}", 535, 840, "walk"),
+        Episode(activity, category, place, 870, 930, "transit", bool(evening), tuple(companions)),
+        Episode("home", "home", "home", 960, 1150, "walk"),
+        Episode("sleep", "home", "home", 1150, 1440),
+    ]
+    return DayRecord(agent_id, day(index), episodes, events)
+
+
+def live(journal, indices, agents=(0,), record=workday, query=None, writer=None):
+    """Take a journal through days as the graph does, and return what was recalled on each."""
+    recalled = []
+    for index in indices:
+        recalled.append(journal.recall(agents, day(index), [query] * len(agents) if query else None))
+        journal.remember([record(agent_id, index) for agent_id in agents], writer)
+        journal.prune(agents, day(index))
+        journal.commit(index)
+    return recalled

@@ -1,0 +1,90 @@
+"""What happened to one agent on one day: the facts from which its journal is written."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+
+from trajllm_graph.city.model import City
+from trajllm_graph.clock import Day
+from trajllm_graph.runs.stays import Stays
+from trajllm_graph.vocabulary import NONE, Activity, Category, Mode
+
+if TYPE_CHECKING:
+    from trajllm_graph.memory.visits import Visits
+
+_ACTIVITIES, _CATEGORIES = np.array(Activity.labels(), object), np.array(Category.labels(), object)
+_MODES = np.array([*Mode.labels(), None], object)  # NONE picks the last
+_DUTIES = (Activity.WORK, Activity.EDUCATION, Activity.ESCORT)  # their places are never a discovery
+
+
+class Episode(NamedTuple):
+    """One stay, in words. Times are minutes into the day."""
+
+    activity: str
+    category: str
+    place: str  # its name, or "home"
+    start: int
+    end: int
+    mode: str | None = None  # of the trip that led here
+    unfamiliar: bool = False  # not among the places that the agent's habits knew that morning
+    companions: tuple[str, ...] = ()
+
+
+@dataclass
+class DayRecord:
+    agent_id: int
+    day: Day
+    episodes: Sequence[Episode]
+    events: Sequence[str] = ()  # the descriptions of the scenario's events that touched the agent
+
+
+class Identified(Protocol):
+    """The part of `People` that a journal needs."""
+
+    agent_id: np.ndarray
+
+
+def day_records(
+    stays: Stays,
+    people: Identified,
+    city: City,
+    day: Day,
+    visits_before: "Visits",
+    companions: Mapping[int, Sequence[tuple[int, str]]],
+    events: Mapping[int, Sequence[str]],
+) -> list[DayRecord]:
+    """A record for each agent in a finished day's `stays`, whose `row` indexes `people`, the visits and `events`."""
+    agent_ids = people.agent_id[stays.row]
+    columns = (
+        _ACTIVITIES[stays.activity],
+        _CATEGORIES[stays.category],
+        _place_names(stays, city),
+        stays.start,
+        stays.end,
+        _MODES[stays.mode],
+        _unfamiliar(stays, visits_before),
+    )
+    company = [
+        () if joint == NONE else tuple(name for other, name in companions.get(joint, ()) if other != agent_id)
+        for joint, agent_id in zip(stays.joint.tolist(), agent_ids.tolist(), strict=True)
+    ]
+    episodes = list(map(Episode, *(column.tolist() for column in columns), company))
+    rows, firsts, counts = np.unique(stays.row, return_index=True, return_counts=True)
+    return [
+        DayRecord(int(agent_ids[first]), day, episodes[first : first + count], tuple(events.get(row, ())))
+        for row, first, count in zip(rows.tolist(), firsts.tolist(), counts.tolist(), strict=True)
+    ]
+
+
+def _place_names(stays: Stays, city: City) -> np.ndarray:
+    names, away = np.full(len(stays), "home", object), stays.place >= 0
+    names[away] = city.places["name"].array.take(stays.place[away])
+    return names
+
+
+def _unfamiliar(stays: Stays, visits_before: "Visits") -> np.ndarray:
+    chosen = (stays.place >= 0) & (stays.category != Category.WORKPLACE) & ~np.isin(stays.activity, _DUTIES)
+    chosen[chosen] = visits_before.count(stays.row[chosen], stays.place[chosen]) == 0
+    return np.asarray(chosen)

@@ -1,0 +1,37 @@
+"""One record of a journal."""
+
+import datetime as dt
+from dataclasses import dataclass
+from typing import Literal
+
+Level = Literal["day", "week", "month"]
+LEVELS: tuple[Level, ...] = ("day", "week", "month")
+
+
+@dataclass(slots=True, eq=False)
+class Memory:
+    """A summary, and the facts that it was made from. Importance rests on the facts, whoever wrote the text."""
+
+    agent_id: int
+    level: Level
+    first: dt.date
+    last: dt.date
+    text: str
+    events: tuple[str, ...] = ()  # a scenario's descriptions
+    traits: tuple[str, ...] = ()  # what kind of day it was: categories of place, and such as "a late night"
+    places: tuple[str, ...] = ()
+    people: tuple[str, ...] = ()
+    actions: tuple[str, ...] = ()
+    attributes: int = 0  # how many further details it holds: times, modes, counts
+    weekdays: tuple[str, ...] = ()  # a month's line for each weekday, Monday first; "" if it had none
+    accesses: int = 0
+    vector: str | None = None  # kept where a model made it, so that it is never paid for twice
+
+    @property
+    def key(self) -> str:
+        """Unique within an agent's journal."""
+        return f"{self.level}-{self.last}"
+
+    @property
+    def id(self) -> str:
+        return f"{self.agent_id}-{self.key}"

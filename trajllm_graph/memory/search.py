@@ -1,0 +1,38 @@
+"""Ranks one agent's memories against a query, exactly."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from trajllm_graph.memory.embeddings import Embedder
+from trajllm_graph.memory.record import Memory
+from trajllm_graph.memory.words import terms
+
+_DIGITS = 5  # a score is rounded, so that the last bits of a machine's arithmetic decide nothing
+
+
+def rank(memories: Sequence[Memory], vectors: np.ndarray, query: str, embedder: Embedder) -> list[tuple[Memory, float]]:
+    """The memories that match at all, best first and then latest first, each with a score up to 1.
+
+    The score is half cosine similarity and half shared words, since vectors blur names.
+    """
+    similarity = vectors.astype(float) @ embedder.embed([query])[0].astype(float)
+    shared = _shared_words(memories, query)
+    scores = np.round((similarity + shared) / 2, _DIGITS)
+    matching = (scores > 0) & ((shared > 0) | embedder.knows_meaning)
+    found = [(memories[index], float(scores[index])) for index in np.flatnonzero(matching)[::-1]]
+    return sorted(found, key=lambda pair: -pair[1])
+
+
+def _shared_words(memories: Sequence[Memory], query: str) -> np.ndarray:
+    """The share of the query that each memory holds, with rare words weighing more and one sentence beating two."""
+    wanted = terms(query)
+    sentences = [[terms(sentence) & wanted for sentence in memory.text.split(". ")] for memory in memories]
+    held = [frozenset().union(*parts) for parts in sentences]
+    weight = {term: math.log(1 + len(memories) / max(sum(term in each for each in held), 1)) for term in wanted}
+
+    def share(found: frozenset[str]) -> float:
+        return math.fsum(weight[term] for term in found) / (math.fsum(weight.values()) or 1)
+
+    return np.array([(share(whole) + max(map(share, parts))) / 2 for whole, parts in zip(held, sentences, strict=True)])
