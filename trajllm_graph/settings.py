@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, ValidationError
 
 from trajllm_graph.errors import InputError
 
@@ -35,6 +35,8 @@ class Settings(BaseModel):
     budget: float | None = Field(None, ge=0)
     max_fallback_share: float = Field(0.5, ge=0, le=1)
     concurrency: int = Field(16, ge=1, le=1024)
+    timeout: float = Field(120, gt=0, le=3600)  # seconds to wait for one reply
+    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = None  # dollars for a million prompt and reply tokens
 
     @property
     def uses_model(self) -> bool:

@@ -1,0 +1,98 @@
+"""How a run reaches its model. This stays in memory: the run's settings hold only the harmless part of it."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from trajllm_graph.errors import InputError
+from trajllm_graph.files import replacing
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+OPENAI_URL = "https://api.openai.com/v1"
+OWN_MODEL = "langchain:"  # begins the name of a chat model that was given as an object
+
+
+@dataclass(frozen=True)
+class Access:
+    url: str = field(default=OPENAI_URL, repr=False)  # may hold credentials
+    send_key: bool = True
+    chat: "BaseChatModel | None" = field(default=None, repr=False)
+    cache: Path | None = None  # another run's record of replies
+
+    @classmethod
+    def given(cls, model: Any = None, base_url: str | None = None, cache: str | Path | None = None) -> "Access":
+        """The access that the user asked for, in options or in OpenAI's usual variables."""
+        url = base_url or os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE") or OPENAI_URL
+        return cls(_checked(url), chat=_chat(model), cache=None if cache is None else _record_in(Path(cache)))
+
+    def to_stored(self, url: str | None, folder: Path) -> "Access":
+        """Use the server that a saved run names. Anyone may have written that, so the key needs the user's say."""
+        if url is None or _checked(url) == self.public_url:
+            return self
+        stored, seal = replace(self, url=_checked(url)), folder / "seal"
+        return replace(stored, send_key=seal.is_file() and seal.read_bytes() == stored._seal())
+
+    def remember(self, folder: Path) -> None:
+        """Note that this key's owner chose this server, in a way that nobody without the key can forge."""
+        if self.key and self.url != OPENAI_URL and self.chat is None:
+            with replacing(folder / "seal") as scratch:
+                scratch.write_bytes(self._seal())
+
+    @property
+    def key(self) -> str:
+        return os.environ.get("OPENAI_API_KEY", "").strip() if self.send_key else ""
+
+    @property
+    def public_url(self) -> str:
+        """The address without a user name, password or query."""
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+    @property
+    def is_local(self) -> bool:
+        return self.chat is None and urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What a run may store of this."""
+        if self.chat is not None:
+            name = getattr(self.chat, "model_name", None) or getattr(self.chat, "model", None)
+            return {
+                "model": OWN_MODEL + (name if isinstance(name, str) else type(self.chat).__name__),
+                "base_url": None,
+            }
+        return {"base_url": None if self.url == OPENAI_URL else self.public_url}
+
+    def _seal(self) -> bytes:
+        return hashlib.scrypt(self.key.encode(), salt=self.public_url.encode(), n=2**14, r=8, p=1).hex()[:16].encode()
+
+
+def _checked(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions")).geturl()
+    except ValueError:
+        pass
+    raise InputError("The base URL should be an address such as http://localhost:11434/v1.")
+
+
+def _chat(model: Any) -> "BaseChatModel | None":
+    if model is None or isinstance(model, str):
+        return None
+    if not hasattr(model, "invoke"):
+        raise InputError(f"model should be a name or a LangChain chat model, not a {type(model).__name__}.")
+    chat: BaseChatModel = model
+    return chat
+
+
+def _record_in(path: Path) -> Path:
+    for folder in (path / "llm", path):
+        if (folder / "replies").is_dir():
+            return folder.resolve()
+    raise InputError(f"--cache {path} holds no recorded replies. Give the folder of a run that used a model.")

@@ -1,0 +1,130 @@
+"""Gets one usable reply from a model, within the budget and the rate limits, or says why there is none."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from trajllm_graph.errors import RunStopped
+from trajllm_graph.llm import schema
+from trajllm_graph.llm.access import Access
+from trajllm_graph.llm.budget import Budget
+from trajllm_graph.llm.chat import Chat, Reply, Request
+from trajllm_graph.llm.faults import Rejected, Transient
+from trajllm_graph.llm.prices import price_of
+from trajllm_graph.llm.question import Question
+from trajllm_graph.llm.record import Entry, Record
+from trajllm_graph.llm.throttle import Throttle
+from trajllm_graph.settings import Settings
+
+REPLY_ATTEMPTS = 3  # for a question whose replies are unusable
+SERVER_ATTEMPTS = 4  # for a request that gets no reply; a rate limit uses up half an attempt
+PROBES = 3
+FIRST_BACKOFF_SECONDS = 0.5
+REPLY_ALLOWANCE = 3  # times the usual length
+
+_PROBE = Question("probe", {}, schema.fields(ok={"type": "boolean"}), bool, reply_tokens=8)
+
+
+class Caller:
+    def __init__(self, settings: Settings, access: Access, folder: Path, record: Record) -> None:
+        self._price = price_of(settings)
+        self._chat = Chat(settings, access)
+        self._budget = Budget(folder, settings, access, self._price)
+        self._record = record
+        self._tolerant = settings.max_fallback_share == 1
+        self._replies = 0
+        self.throttle = Throttle(folder / "locks", settings.concurrency)
+
+    def resolve(self, question: Question, key: str) -> Entry:
+        """The question's outcome, for the record. A call that gave none is recorded here."""
+        request = first = self._request(question, seed=int(key[:7], 16))
+        attempt = 1
+        while True:
+            try:
+                reply = self._send_patiently(request, question.chapter)
+            except (Transient, Rejected) as fault:
+                return Entry(kind=question.kind, key=key, fallback=str(fault))
+            call, flaw = self._entry(question.kind, reply), reply.flaw or _flaw(question, reply.text)
+            if flaw is None or attempt == REPLY_ATTEMPTS:
+                return call.model_copy(update={"key": key, "reply": None if flaw else reply.text, "fallback": flaw})
+            self._record.add(question.chapter, call)
+            request, attempt = _corrected(first, request, flaw), attempt + 1
+
+    def close(self) -> None:
+        self._budget.close()
+        self._chat.close()
+
+    def _request(self, question: Question, seed: int) -> Request:
+        max_tokens = REPLY_ALLOWANCE * question.reply_tokens + self._chat.spare_tokens
+        return Request(question.kind, question.messages, question.schema, max_tokens, seed)
+
+    def _send_patiently(self, request: Request, chapter: str) -> Reply:
+        failures = 0.0
+        while True:
+            try:
+                return self._send(request, chapter)
+            except Transient as fault:
+                failures += 0.5 if fault.status == 429 else 1
+                if failures >= SERVER_ATTEMPTS:
+                    self._stop_in_outage(fault, chapter)
+                    return self._send(request, chapter)
+                if fault.retry_after is None:
+                    jitter = 0.75 + request.seed % 100 / 200
+                    self.throttle.sleep(FIRST_BACKOFF_SECONDS * 2 ** (failures - 1) * jitter)
+
+    def _stop_in_outage(self, fault: Transient, chapter: str) -> None:
+        """A request that keeps failing earns a fallback only if the server answers others."""
+        if self._tolerant and not fault.unreachable:
+            return
+        replies = self._replies
+        for probe in range(PROBES):
+            self.throttle.sleep(FIRST_BACKOFF_SECONDS * 2**probe)
+            if self._replies > replies or self._answers_probe(chapter):
+                return
+        raise RunStopped(f"There is no answer from {self._chat.where} ({fault}). Check that its server is running.")
+
+    def _answers_probe(self, chapter: str) -> bool:
+        try:
+            self._record.add(chapter, self._entry(_PROBE.kind, self._send(self._request(_PROBE, 0), chapter)))
+        except Transient:
+            return False
+        return True
+
+    def _send(self, request: Request, chapter: str) -> Reply:
+        most = request.most_prompt_tokens, request.max_tokens
+        with self.throttle.slot():
+            reserved, billed = self._budget.reserve(*most), (0, 0)
+            try:
+                self.throttle.sleep(0)
+                reply = self._chat.send(request)
+                billed = reply.prompt_tokens, reply.reply_tokens
+            except (Transient, Rejected) as fault:
+                if isinstance(fault, Transient) and fault.timed_out:
+                    billed = most  # the server may yet finish it, and charge for it
+                if isinstance(fault, Transient) and fault.retry_after is not None:
+                    self.throttle.pause(fault.retry_after)
+                self._record.add(chapter, Entry(kind=request.kind, calls=1))
+                raise
+            finally:
+                self._budget.settle(reserved, *billed)
+        self._replies += 1
+        return reply
+
+    def _entry(self, kind: str, reply: Reply) -> Entry:
+        tokens = reply.prompt_tokens, reply.reply_tokens
+        dollars = self._price.of(*tokens) if self._price else None
+        return Entry(kind=kind, calls=1, prompt_tokens=tokens[0], reply_tokens=tokens[1], dollars=dollars)
+
+
+def _flaw(question: Question, reply: str) -> str | None:
+    try:
+        question.answer(reply)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def _corrected(first: Request, last: Request, flaw: str) -> Request:
+    *before, (role, data) = first.messages
+    messages = [*before, (role, f"{data}\nYour last reply could not be used ({flaw}). Try again.")]
+    max_tokens = last.max_tokens * (2 if flaw == "cut off" else 1)
+    return replace(last, messages=messages, max_tokens=max_tokens, seed=last.seed + 1)

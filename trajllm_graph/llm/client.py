@@ -1,0 +1,118 @@
+"""The model as the simulator sees it: ask a question, and get an answer or a counted fallback."""
+
+import contextvars
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from filelock import FileLock
+
+from trajllm_graph.errors import RunStopped, TrajLLMError
+from trajllm_graph.llm.access import Access
+from trajllm_graph.llm.caller import Caller
+from trajllm_graph.llm.question import Answer, Question
+from trajllm_graph.llm.record import Entry, Record
+from trajllm_graph.settings import Settings
+
+QUESTIONS_BEFORE_JUDGING = 20  # so that one early fallback does not stop a run
+
+Result = TypeVar("Result")
+
+
+class Llm:
+    """Safe to use from many threads. `folder` holds the record, ledger and locks; without one they are temporary."""
+
+    def __init__(self, settings: Settings, access: Access, folder: Path | None = None) -> None:
+        self._settings = settings
+        self._cleanup = ExitStack()
+        self.folder = folder or Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trajllm-")))
+        self._record = Record(self.folder)
+        self._cache = Record(access.cache) if access.cache else None
+        self._caller = Caller(settings, access, self.folder, self._record)
+        # Twice the calls in flight, so that a call that is backing off leaves no slot idle.
+        self._pool = ThreadPoolExecutor(2 * settings.concurrency, thread_name_prefix="llm")
+        self._lock = threading.Lock()
+        self._questions = self._fallbacks = 0
+        self._stopped: BaseException | None = None
+
+    def ask(self, question: Question[Answer]) -> Answer | None:
+        """The answer, from the record if it is there. None is a fallback: the caller decides without the model."""
+        try:
+            outcome = self._outcome(question)
+            self._count(outcome)
+        except (TrajLLMError, OSError) as error:
+            self.stop(error)
+            raise self._stopped or error from None
+        try:
+            return None if outcome.reply is None else question.answer(outcome.reply)
+        except ValueError as error:
+            raise RunStopped(f"A reply in {self.folder} was changed after it was recorded: {error}.") from None
+
+    def ask_all(self, questions: Sequence[Question[Answer]]) -> list[Answer | None]:
+        return [future.result() for future in [self.submit(self.ask, question) for question in questions]]
+
+    def insist(self, question: Question[Answer]) -> Answer:
+        """The answer to a question that has no fallback."""
+        outcome = self._outcome(question)
+        if outcome.reply is None:
+            raise TrajLLMError(f"The model gave no usable answer ({outcome.fallback}). Try again, or another --model.")
+        return question.answer(outcome.reply)
+
+    def submit(self, work: Callable[..., Result], *args: Any) -> Future[Result]:
+        """Do work that asks questions in the background, within the caller's trace."""
+        return self._pool.submit(contextvars.copy_context().run, work, *args)
+
+    @contextmanager
+    def alone(self, chapter: str) -> Iterator[None]:
+        """For questions that all workers share: one asks them, and the others then find them in the record."""
+        with FileLock(self.folder / "locks" / f"{chapter}.lock"):
+            self._record.reread(chapter)
+            yield
+
+    def check_fallbacks(self, fewest_questions: int = 1) -> None:
+        limit = self._settings.max_fallback_share
+        if self._questions >= fewest_questions and self._fallbacks > limit * self._questions:
+            raise RunStopped(
+                f"{self._fallbacks} of {self._questions} questions got no usable reply and fell back, which is more "
+                f"than --max-fallback-share {limit:g}. Start again with a better model, or raise the limit."
+            )
+
+    def stop(self, cause: BaseException) -> None:
+        """Let no further call start. Whoever asks from now on is told the first cause."""
+        with self._lock:
+            self._stopped = self._stopped or cause
+        self._caller.throttle.close()
+
+    def close(self) -> None:
+        """Wait for the calls in flight, so that what was paid for is recorded."""
+        self._caller.throttle.close()
+        self._pool.shutdown(cancel_futures=True)
+        self._caller.close()
+        self._cleanup.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _outcome(self, question: Question) -> Entry:
+        key = question.key(self._settings.model, self._settings.seed)
+        if outcome := self._record.find(question.chapter, key):
+            return outcome
+        if self._cache and (found := self._cache.find(question.chapter, key)):
+            outcome = Entry(kind=found.kind, key=key, reply=found.reply, fallback=found.fallback, cached=True)
+        else:
+            outcome = self._caller.resolve(question, key)
+        self._record.add(question.chapter, outcome)
+        return outcome
+
+    def _count(self, outcome: Entry) -> None:
+        with self._lock:
+            self._questions += 1
+            self._fallbacks += outcome.reply is None
+            self.check_fallbacks(QUESTIONS_BEFORE_JUDGING)

@@ -1,0 +1,69 @@
+"""One thing to ask a model: a prompt from `prompts/`, the schema of the reply, and how to read it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Generic, TypeVar
+
+import jinja2
+
+from trajllm_graph.llm.schema import Schema, conform, one_line
+from trajllm_graph.resources import resource
+
+Answer = TypeVar("Answer")
+Message = tuple[str, str]  # role and content
+
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
+_TOKEN = re.compile(r" ?[A-Za-z]{1,9}|\d{1,3}| ?[!-/:-@\[-`{-~]{1,3}|\s+|.")
+_TEMPLATES = jinja2.Environment(
+    undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=lambda value: one_line(str(value))
+)
+_TEMPLATES.filters["quoted"] = lambda value: json.dumps(one_line(value), ensure_ascii=False)
+
+
+@dataclass(frozen=True)
+class Question(Generic[Answer]):
+    kind: str  # the name of its prompt
+    facts: Mapping[str, Any]  # what fills the prompt
+    schema: Schema
+    read: Callable[[Any], Answer]  # turns a reply that fits the schema into an answer; ValueError if it is senseless
+    reply_tokens: int  # the usual length of a reply
+    chapter: str = "once"  # the part of the record that it belongs to: a date, if it is about one day
+    asker: str = ""  # tells apart questions that read alike but deserve answers of their own
+
+    @cached_property
+    def messages(self) -> list[Message]:
+        """Our instructions go in the system message; names, memories and other data only in the user's."""
+        instructions, data = _prompt(self.kind)
+        return [("system", instructions), ("user", data.render(self.facts).strip())]
+
+    def key(self, model: str, seed: int) -> str:
+        content = json.dumps([model, seed, self.chapter, self.asker, self.messages, self.schema])
+        return hashlib.blake2b(content.encode(), digest_size=16).hexdigest()
+
+    def answer(self, reply: str) -> Answer:
+        fenced = None if reply.lstrip().startswith("{") else _FENCED.search(reply)
+        try:
+            value = json.loads(fenced[1] if fenced else reply)
+        except (ValueError, RecursionError):
+            raise ValueError("the reply is not JSON") from None
+        return self.read(conform(value, self.schema))
+
+
+def wire_text(messages: list[Message], schema: Schema) -> str:
+    """Everything in a request that a model reads."""
+    return "\n".join([*(f"<{role}>{content}" for role, content in messages), json.dumps(schema, separators=(",", ":"))])
+
+
+def rough_tokens(words: str) -> int:
+    """A count of tokens that needs no tokenizer, for estimates and for servers that report none."""
+    return len(_TOKEN.findall(words))
+
+
+@cache
+def _prompt(kind: str) -> tuple[str, jinja2.Template]:
+    instructions, data = resource("prompts", f"{kind}.md").read_text(encoding="utf-8").split("\n---\n")
+    return instructions.strip(), _TEMPLATES.from_string(data)

@@ -1,0 +1,100 @@
+"""The record of every call, reply and fallback: one JSON line each, only ever appended.
+
+Each process writes files of its own, in one folder for each chapter, so only the current day is held in memory.
+"""
+
+import json
+import threading
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+_CHAPTERS_HELD = 3
+
+
+class Entry(BaseModel):
+    """A call, a question's outcome, or both."""
+
+    kind: str
+    key: str | None = None  # set on an outcome
+    reply: str | None = None
+    fallback: str | None = None  # why there is no reply
+    cached: bool = False  # taken from another run's record
+    calls: int = 0
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    dollars: float | None = 0.0  # None if the price is unknown
+
+
+class Record:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder / "replies"
+        self._name = f"{uuid.uuid4().hex[:12]}.jsonl"
+        self._outcomes: dict[str, dict[str | None, Entry]] = {}
+        self._lock = threading.Lock()
+
+    def find(self, chapter: str, key: str) -> Entry | None:
+        with self._lock:
+            if chapter not in self._outcomes:
+                if len(self._outcomes) == _CHAPTERS_HELD:
+                    del self._outcomes[next(iter(self._outcomes))]
+                entries = _entries((self._folder / chapter).glob("*.jsonl"))
+                self._outcomes[chapter] = {entry.key: entry for entry in entries}
+            return self._outcomes[chapter].get(key)
+
+    def reread(self, chapter: str) -> None:
+        """See what other processes have added."""
+        with self._lock:
+            self._outcomes.pop(chapter, None)
+
+    def add(self, chapter: str, entry: Entry) -> None:
+        """One write in append mode. The line break comes first, so that a line torn by a crash spoils no other."""
+        path = self._folder / chapter / self._name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            file.write(b"\n" + json.dumps(entry.model_dump(exclude_defaults=True)).encode())
+        self._outcomes.get(chapter, {})[entry.key] = entry
+
+
+def usage(folder: Path) -> dict[str, Any]:
+    """What a run's model did, in all and for each kind of call. `dollars` is None where the price is unknown."""
+    kinds: dict[str, Counter[str]] = {}
+    causes: Counter[str] = Counter()
+    dollars: float | None = 0.0
+    for entry in _entries(folder.glob("replies/*/*.jsonl")):
+        kinds.setdefault(entry.kind, Counter()).update(_counts(entry))
+        causes.update([entry.fallback] if entry.fallback else [])
+        dollars = None if dollars is None or entry.dollars is None else dollars + entry.dollars
+    totals = {name: sum(counts[name] for counts in kinds.values()) for name in _counts(Entry(kind=""))}
+    return {
+        **totals,
+        "dollars": None if dollars is None else round(dollars, 6),
+        "fallback_causes": dict(causes.most_common(10)),
+        "by_kind": {kind: dict(counts) for kind, counts in sorted(kinds.items())},
+    }
+
+
+def _counts(entry: Entry) -> dict[str, int]:
+    return {
+        "calls": entry.calls,
+        "prompt_tokens": entry.prompt_tokens,
+        "reply_tokens": entry.reply_tokens,
+        "tokens": entry.prompt_tokens + entry.reply_tokens,
+        "questions": int(entry.key is not None),
+        "cached": int(entry.cached),
+        "fallbacks": int(entry.fallback is not None),
+    }
+
+
+def _entries(paths: Iterable[Path]) -> Iterator[Entry]:
+    for path in sorted(paths):
+        with path.open("rb") as file:
+            for line in file:
+                try:
+                    yield Entry.model_validate(json.loads(line))
+                except ValueError:
+                    continue  # empty, or torn by a crash: its question is asked again

@@ -1,0 +1,62 @@
+"""JSON Schemas for replies, in the strict subset that OpenAI, vLLM, Ollama and llama.cpp all enforce.
+
+They are written by hand because every token of a schema is paid for in every call.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+Schema = dict[str, Any]
+
+CLOCK: Schema = {"type": "string", "pattern": "^([01][0-9]|2[0-3]):[0-5][0-9]$"}
+_TYPES: dict[str, type | tuple[type, ...]] = {
+    "object": dict,
+    "array": list,
+    "string": str,
+    "number": (int, float),
+    "boolean": bool,
+    "null": type(None),
+}
+
+
+def fields(**properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def listing(items: Schema, most: int, fewest: int = 1) -> Schema:
+    return {"type": "array", "items": items, "minItems": fewest, "maxItems": most}
+
+
+def choice(options: Iterable[str]) -> Schema:
+    return {"type": "string", "enum": list(options)}
+
+
+def text(characters: int) -> Schema:
+    return {"type": "string", "maxLength": characters}
+
+
+def optional(schema: Schema) -> Schema:
+    return {"anyOf": [schema, {"type": "null"}]}
+
+
+def conform(value: Any, schema: Schema, name: str = "the reply") -> Any:
+    """A reply's value with its text cut to one line of the allowed length. A ValueError says what else is wrong."""
+    if "anyOf" in schema:
+        return None if value is None else conform(value, schema["anyOf"][0], name)
+    if not isinstance(value, _TYPES[schema["type"]]):
+        raise ValueError(f"{name} is missing, or is no {schema['type']}")
+    if isinstance(value, dict):
+        return {key: conform(value.get(key), part, key) for key, part in schema["properties"].items()}
+    if isinstance(value, list):
+        if not schema["minItems"] <= len(value) <= schema["maxItems"]:
+            raise ValueError(f"{name} needs {schema['minItems']} to {schema['maxItems']} items")
+        return [conform(item, schema["items"], name) for item in value]
+    if "enum" in schema and value not in schema["enum"]:
+        raise ValueError(f"{name} is not one of the choices")
+    return one_line(value)[: schema.get("maxLength")] if isinstance(value, str) else value
+
+
+def one_line(words: str) -> str:
+    """Text without line breaks or control characters, so that it cannot pose as another part of a prompt."""
+    joined = " ".join(words.split())
+    return joined if joined.isprintable() else "".join(filter(str.isprintable, joined))
