@@ -38,8 +38,9 @@ def load_city(city: str | Path | City) -> City:
         return built_in_tokyo()
     folder = Path(city).expanduser()
     manifest = validated(_Manifest, read_manifest(folder, "city", FORMAT_VERSION), f"{folder / 'city.json'} is damaged")
+    facts: dict[str, Any] = vars(manifest) | {"timezone": manifest.timezone.key}
     return City(
-        **vars(manifest) | {"timezone": manifest.timezone.key},
+        **facts,
         places=_read_table(folder / "places.parquet", PLACE_COLUMNS),
         homes=_read_table(folder / "homes.parquet", HOME_COLUMNS),
         parameter_files=_read_parameters(folder, manifest.borrowed),

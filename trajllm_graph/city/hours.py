@@ -69,7 +69,7 @@ def _schedule(text: str, city: City) -> opening_hours.OpeningHours:
     zone, centre = ZoneInfo(city.timezone), (city.plane.lat, city.plane.lon)
     try:
         return opening_hours.OpeningHours(text, zone, city.country, centre, auto_country=False)
-    except opening_hours.UnknownCountryError:
+    except opening_hours.UnknownCountryError:  # type: ignore[attr-defined]
         return opening_hours.OpeningHours(text, zone, None, centre, auto_country=False)
 
 

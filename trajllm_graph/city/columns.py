@@ -1,0 +1,27 @@
+"""What users' files call their columns."""
+
+import pandas as pd
+
+USER_ALIASES = ("user_id", "uid", "person_id", "agent_id")
+PLACE_ALIASES = {
+    "place_id": ("venue_id", "fsq_place_id", "fsq_id", "poi_id", "location_id", "placekey", "id", "osm_id"),
+    "name": ("place_name", "venue_name", "poi_name", "location_name", "title", "label"),
+    "category": (
+        *("venue_category", "venue_category_name", "category_name", "fsq_category_labels", "categories"),
+        *("primary_category", "main_category", "top_category", "poi_category", "place_type", "poi_type"),
+        *("fclass", "type", "kind", "class"),
+    ),
+    "lat": ("latitude", "lat_deg", "venue_lat", "y", "northing"),
+    "lon": ("longitude", "lng", "long", "lon_deg", "venue_lon", "x", "easting"),
+    "popularity": ("checkins", "checkin_count", "checkins_count", "visits", "visit_count", "visitors", "weight"),
+    "opening_hours": ("hours",),
+}
+
+# The publisher's tab-separated files have no header (Yang and others, 2015 and 2016).
+CHECKIN_LAYOUT = ("user", "venue_id", "category_id", "category", "lat", "lon", "timezone_offset", "utc_time")
+VENUE_LAYOUT = ("venue_id", "lat", "lon", "category", "country")
+
+
+def own_kinds(kinds: pd.Series) -> pd.Series:
+    """A file's own categories, with the one that the publisher's files do not spell in UTF-8 put right."""
+    return kinds.str.replace("Caf\ufffd+", "Café", regex=True)
