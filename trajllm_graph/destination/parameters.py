@@ -1,0 +1,56 @@
+"""A city's destinations.toml, checked."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from trajllm_graph.city.model import City
+from trajllm_graph.destination.forms import Paper, Physical
+from trajllm_graph.destination.frequency import TOP_SHARES
+from trajllm_graph.errors import InputError, unknown
+from trajllm_graph.geo import DISTANCE_EDGES_KM
+from trajllm_graph.vocabulary import SCHOOLS, Activity, Category
+
+BANDS = len(DISTANCE_EDGES_KM) + 1
+
+Multipliers = Annotated[list[Annotated[float, Field(ge=0, le=1e12)]], Field(min_length=BANDS, max_length=BANDS)]
+Quantiles = Annotated[
+    list[Annotated[float, Field(gt=0, le=1e12)]], Field(min_length=len(TOP_SHARES), max_length=len(TOP_SHARES))
+]
+_KEYS = {
+    "distance": Activity.labels(),
+    "pull": Activity.labels(),
+    "school_distance": [school.label for school in SCHOOLS],
+    "visits": ["default", *Category.labels()],
+}
+
+
+class Parameters(BaseModel):
+    """data/defaults/destinations.toml explains each."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    openness: float = Field(0.0, ge=-3, le=3)
+    physical: Physical
+    paper: Paper
+    visits: dict[str, Quantiles] = {}
+    distance: dict[str, Multipliers] = {}
+    school_distance: dict[str, Multipliers] = {}
+    pull: dict[str, Annotated[float, Field(ge=0, le=10)]] = {}
+
+    @classmethod
+    def of(cls, city: City) -> "Parameters":
+        try:
+            return cls.model_validate(city.parameters("destinations"))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            where, why = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+            raise InputError(f"destinations.toml of the city {city.name}: {where}: {why}") from None
+
+    @field_validator(*_KEYS)
+    @classmethod
+    def _known_keys(cls, table: dict[str, Any], info: Any) -> dict[str, Any]:
+        for key in table:
+            if key not in _KEYS[info.field_name]:
+                raise unknown("key", key, _KEYS[info.field_name])
+        return table

@@ -1,0 +1,26 @@
+"""The question that a destination model answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from trajllm_graph.columns import Columns
+
+# Given indices into a request and a place for each, whether each chooser may go there.
+Allowed = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+@dataclass
+class Request(Columns):
+    """One row for each choice of a place."""
+
+    row: np.ndarray  # the chooser's row in `Visits`
+    key: np.ndarray  # random key, unique to this choice
+    activity: np.ndarray
+    category: np.ndarray
+    origin: np.ndarray
+    heading: np.ndarray  # the point that the agent must reach afterwards
+    home: np.ndarray
+    reach_km: np.ndarray  # hard limit on the distance from the origin; may be infinite
+    openness: np.ndarray  # standard score
