@@ -3,54 +3,76 @@
 import base64
 import threading
 import zlib
-from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
+from trajllm_graph.errors import InputError, RunStopped
+from trajllm_graph.llm.access import Access
+from trajllm_graph.memory import encoders
 from trajllm_graph.memory.record import Memory
 from trajllm_graph.memory.words import terms, topics
 
 HASH = "hash"
+ENDPOINT = "openai:"
 _HASH_DIMENSIONS = 256
-
-Encode = Callable[[Sequence[str]], np.ndarray]
 
 
 class Embedder:
     """Turns texts into unit vectors. It loads, downloads and calls nothing until it is first used."""
 
-    def __init__(self, name: str, load: Callable[[], Encode]) -> None:
-        self.name = name
-        self.knows_meaning = self.keeps_vectors = name != HASH
-        self._load, self._loading = cache(load), threading.Lock()
+    def __init__(self, name: str, access: Access | None = None) -> None:
+        self.name, self._access = name, access
+        self.is_model = name != HASH
+        self._encode: encoders.Encode | None = None if self.is_model else _hash_terms
+        self._loading = threading.Lock()
+        self._dimensions: int | None = None
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         with self._loading:
-            encode = self._load()
-        vectors = np.asarray(encode(texts), np.float32)
+            self._encode = self._encode or self._load()
+        vectors = self._checked(np.asarray(self._encode(texts), np.float32))
         return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12))
 
+    def vectors_of(self, memories: Sequence[Memory]) -> np.ndarray:
+        """A model's vectors are made once and kept in their records, so a resume ranks with the very same ones."""
+        if not self.is_model:
+            return self.embed([memory.text for memory in memories])
+        if missing := [memory for memory in memories if memory.vector is None]:
+            for memory, vector in zip(missing, self.embed([memory.text for memory in missing]), strict=True):
+                memory.vector = base64.b64encode(vector.astype("<f2").tobytes()).decode()
+        kept = [self._checked(np.frombuffer(base64.b64decode(memory.vector or ""), "<f2")) for memory in memories]
+        return np.array(kept, np.float32)
 
-def load_embedder(name: str, base_url: str | None = None) -> Embedder:
+    def _load(self) -> encoders.Encode:
+        if self.name.startswith(ENDPOINT):
+            return encoders.endpoint(self.name.removeprefix(ENDPOINT), self._access or Access.given())
+        return encoders.sentence_model(self.name)
+
+    def _checked(self, vectors: np.ndarray) -> np.ndarray:
+        self._dimensions = self._dimensions or vectors.shape[-1]
+        if vectors.shape[-1] != self._dimensions or not np.isfinite(vectors).all():
+            raise RunStopped(f"The vectors of {self.name!r} do not match the journal's. Is it still the same model?")
+        return vectors
+
+
+def load_embedder(name: str, access: Access | None = None) -> Embedder:
     """The named embedder, tried once, so that a bad name, key or address fails before a run begins."""
-    embedder = lazy_embedder(name, base_url)
-    embedder.embed(["a day"])
+    embedder = Embedder(name, access)
+    try:
+        embedder.embed(["a day"])
+    except RunStopped as error:
+        raise InputError(str(error)) from None
     return embedder
 
 
-def lazy_embedder(name: str, base_url: str | None = None) -> Embedder:
-    return Embedder(name, lambda: _hash_terms)
-
-
-def vectors_of(memories: Sequence[Memory], embedder: Embedder) -> np.ndarray:
-    """A model's vectors are made once and kept in their records, so a resume or a rebuild ranks with the same ones."""
-    if not embedder.keeps_vectors:
-        return embedder.embed([memory.text for memory in memories])
-    if missing := [memory for memory in memories if memory.vector is None]:
-        for memory, vector in zip(missing, embedder.embed([memory.text for memory in missing]), strict=True):
-            memory.vector = base64.b64encode(vector.astype("<f2").tobytes()).decode()
-    return np.array([np.frombuffer(base64.b64decode(memory.vector or ""), "<f2") for memory in memories], np.float32)
+def is_at_hand(name: str) -> bool:
+    """Whether a name that a run gives can be used unasked: it downloads nothing, calls nothing and is no folder."""
+    if name == HASH:
+        return True
+    return not name.startswith(ENDPOINT) and encoders.downloaded(name) is not None and not Path(name).exists()
 
 
 def _hash_terms(texts: Sequence[str]) -> np.ndarray:

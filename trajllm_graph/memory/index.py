@@ -14,7 +14,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from trajllm_graph.errors import TrajLLMError
-from trajllm_graph.memory.embeddings import Embedder, vectors_of
+from trajllm_graph.memory.embeddings import Embedder
 from trajllm_graph.memory.record import Memory
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ class ChromaIndex:
             batch = new[start : start + _BATCH]
             self._open().upsert(
                 ids=[memory.id for memory in batch],
-                embeddings=vectors_of(batch, self._embedder),
+                embeddings=self._embedder.vectors_of(batch),
                 documents=[memory.text for memory in batch],
                 metadatas=[{"agent_id": m.agent_id, "level": m.level, "date": m.last.isoformat()} for m in batch],
             )

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from trajllm_graph.clock import Day
+from trajllm_graph.llm.access import Access
 from trajllm_graph.memory.agent import AgentMemory, ends, wording
-from trajllm_graph.memory.embeddings import lazy_embedder, vectors_of
+from trajllm_graph.memory.embeddings import Embedder
 from trajllm_graph.memory.episodes import DayRecord
 from trajllm_graph.memory.index import ChromaIndex
 from trajllm_graph.memory.log import Changes, Log
@@ -28,9 +29,9 @@ class Journal:
     """
 
     def __init__(
-        self, folder: Path | None, shard: int, embeddings: str, days_done: int = 0, base_url: str | None = None
+        self, folder: Path | None, shard: int, embeddings: str, days_done: int = 0, access: Access | None = None
     ) -> None:
-        self._embedder = lazy_embedder(embeddings, base_url)
+        self._embedder = Embedder(embeddings, access)
         self._log = Log.of_shard(folder, shard) if folder else None
         self._agents = self._log.restore(days_done) if self._log else {}
         self._changes: dict[int, Changes] = defaultdict(Changes)
@@ -82,8 +83,8 @@ class Journal:
     def commit(self, day_index: int) -> None:
         """Write the day's changes, whole or not at all."""
         if self._log and day_index != self._committed:
-            if self._embedder.keeps_vectors:
-                vectors_of([memory for changes in self._changes.values() for memory in changes.added], self._embedder)
+            if self._embedder.is_model:
+                self._embedder.vectors_of(self._uncommitted())
             self._log.write(day_index, self._changes)
         self._committed = day_index
         self._changes.clear()
@@ -92,7 +93,7 @@ class Journal:
         """Bring Chroma up to date with the committed days, and release it."""
         index, self._index = self._index, None
         if index:
-            index.delete(memory for changes in self._changes.values() for memory in changes.added)
+            index.delete(self._uncommitted())
             index.close()
 
     def _add(self, drafts: list[Memory], writer: Writer | None) -> None:
@@ -106,6 +107,9 @@ class Journal:
         if self._index:
             self._index.add(drafts)
 
+    def _uncommitted(self) -> list[Memory]:
+        return [memory for changes in self._changes.values() for memory in changes.added]
+
     def _request(self, draft: Memory) -> SummaryRequest:
         sources = [draft] if draft.level == "day" else self.of(draft.agent_id).sources(draft.level)
         return SummaryRequest(draft.agent_id, draft.level, draft.last, "\n".join(memory.text for memory in sources))
@@ -114,5 +118,5 @@ class Journal:
         others = [memory for memory in agent.records.values() if memory not in besides]
         if not others:
             return []
-        vectors = self._index.vectors(others) if self._index else vectors_of(others, self._embedder)
+        vectors = self._index.vectors(others) if self._index else self._embedder.vectors_of(others)
         return [memory for memory, _ in rank(others, vectors, query, self._embedder)[:NEAREST]]

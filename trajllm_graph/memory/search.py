@@ -20,7 +20,7 @@ def rank(memories: Sequence[Memory], vectors: np.ndarray, query: str, embedder: 
     similarity = vectors.astype(float) @ embedder.embed([query])[0].astype(float)
     shared = _shared_words(memories, query)
     scores = np.round((similarity + shared) / 2, _DIGITS)
-    matching = (scores > 0) & ((shared > 0) | embedder.knows_meaning)
+    matching = (scores > 0) & ((shared > 0) | embedder.is_model)
     found = [(memories[index], float(scores[index])) for index in np.flatnonzero(matching)[::-1]]
     return sorted(found, key=lambda pair: -pair[1])
 
