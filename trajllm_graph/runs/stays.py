@@ -22,3 +22,15 @@ class Stays(Columns):
     end: np.ndarray
     decided_by: np.ndarray
     joint: np.ndarray  # the id shared by all who planned this stay together, or NONE
+
+    def finished(self) -> "Stays":
+        """Sorted, with each stay that only continues the one before it merged into that."""
+        day = self[np.argsort(self.row << 11 | self.start, kind="stable")]
+        differs = np.ones(len(day), bool)
+        differs[1:] = np.any(
+            [column[1:] != column[:-1] for column in (day.row, day.place, day.activity, day.decided_by, day.joint)],
+            axis=0,
+        )
+        merged = day[np.flatnonzero(differs)]
+        merged.end = day.end[np.roll(differs, -1)]
+        return merged

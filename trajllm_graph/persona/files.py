@@ -1,0 +1,137 @@
+"""Personas as a file that a user can edit. Only age and sex are required; blanks are drawn afresh."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from trajllm_graph.city.model import City
+from trajllm_graph.errors import InputError
+from trajllm_graph.files import refuse_existing, replacing
+from trajllm_graph.persona.people import list_column
+from trajllm_graph.runs.tables import AGENT_COLUMNS
+from trajllm_graph.tabular import as_table, booleans, check, coordinates, numbers, read_table
+from trajllm_graph.vocabulary import (
+    ADULT_AGE,
+    ESCORTED_UNDER_AGE,
+    LISTED_ACTIVITIES,
+    PLACES_FOR,
+    SCHOOLS,
+    TRAITS,
+    Activity,
+    Category,
+    Role,
+)
+
+MAX_HOUSEHOLD = 1000
+MAX_HOME_KM_OUTSIDE = 50
+
+_ALIASES = dict.fromkeys(AGENT_COLUMNS, ()) | {
+    "household_id": ("household", "hh_id"),
+    "sex": ("gender",),
+    "home_lat": ("lat", "latitude", "home_latitude"),
+    "home_lon": ("lon", "lng", "longitude", "home_lng", "home_longitude"),
+}
+_SEXES = {"male": "male", "m": "male", "man": "male", "female": "female", "f": "female", "woman": "female"}
+_TEXT = ("name", "occupation", "industry", "background", "work_id", "school_id")
+_FORMULA = r"[=+\-@]"
+
+
+def write_personas(agents: pd.DataFrame, path: Path) -> None:
+    """As Parquet if the name says so, else as CSV in which no text can pass for a formula."""
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"{path}: personas are written as .csv or .parquet.")
+    refuse_existing(path)
+    agents = agents.drop(columns="home_id").assign(synthetic=True)
+    with replacing(path) as scratch:
+        if path.suffix.lower() == ".parquet":
+            agents.to_parquet(scratch, index=False)
+        else:
+            quoted = {name: agents[name].str.replace(f"^({_FORMULA})", r"'\1", regex=True) for name in _TEXT}
+            agents.assign(**quoted).to_csv(scratch, index=False, encoding="utf-8-sig")
+
+
+def read_personas(source: str | Path | pd.DataFrame, city: City) -> pd.DataFrame:
+    """What the user gave, checked, with each household's rows together and blanks as missing values."""
+    if isinstance(source, pd.DataFrame):
+        cells = as_table(source, "The personas", _ALIASES, required=("age", "sex"))
+    else:
+        cells = read_table(source, _ALIASES, required=("age", "sex"))
+    for name in _ALIASES.keys() - set(cells):
+        cells[name] = ""
+    table = pd.DataFrame({"age": numbers(cells, "age", low=0, high=120, whole=True).astype(int)}, cells.index)
+    table["sex"] = cells["sex"].str.lower().map(_SEXES)
+    check(cells, "sex", table["sex"].notna(), "is neither male nor female")
+    for name in _TEXT:
+        table[name] = cells[name].str.replace(f"^'({_FORMULA})", r"\1", regex=True).replace("", None)
+    for trait in TRAITS:
+        table[trait] = numbers(cells, trait, np.nan, low=0, high=1)
+    for activity in LISTED_ACTIVITIES:
+        table[list_column(activity)] = _place_list(cells, activity)
+    _read_roles(cells, table)
+    _read_households(cells, table, city)
+    _check_anchors(cells, table, city)
+    return table.sort_values("household_id", kind="stable")
+
+
+def _read_roles(cells: pd.DataFrame, table: pd.DataFrame) -> None:
+    role, small = cells["role"].str.lower(), table["age"] < ESCORTED_UNDER_AGE
+    check(cells, "role", role.isin(["", *Role.labels()]), f"is not one of {', '.join(Role.labels())}")
+    stated = (cells["employed"] != "").to_numpy()
+    employed = np.full(len(cells), np.nan)
+    employed[stated] = booleans(cells[stated], "employed")
+    agrees = (role == "") | ~stated | ((role == "worker") == (employed == 1))
+    check(cells, "employed", agrees, "contradicts the role: only a worker is employed. Change both, or empty one")
+    check(cells, "role", (role == "") | ((role == "child") == small), "does not fit the age: a child is anyone under 7")
+    check(cells, "employed", ~(small & (employed == 1)), "is not possible under the age of 7")
+    table["role"], table["employed"] = role.replace("", None), employed
+
+
+def _read_households(cells: pd.DataFrame, table: pd.DataFrame, city: City) -> None:
+    own = "\0" + cells.index.astype(str)  # a row with no household lives alone
+    table["household_id"] = pd.factorize(cells["household_id"].where(cells["household_id"] != "", own))[0]
+    table["home_lat"], table["home_lon"] = coordinates(cells, "home_lat", "home_lon")
+    check(cells, "home_lat", table["home_lat"].isna() == table["home_lon"].isna(), "needs both latitude and longitude")
+    households = table.groupby("household_id")
+    check(
+        cells, "household_id", households["age"].transform("size") <= MAX_HOUSEHOLD, f"has over {MAX_HOUSEHOLD} members"
+    )
+    minded = (table["age"] >= ESCORTED_UNDER_AGE) | (households["age"].transform("max") >= ADULT_AGE)
+    check(cells, "age", minded, f"is under 7, and nobody of {ADULT_AGE} or over has the same household_id")
+    for name in ("home_lat", "home_lon"):
+        shared = households[name].transform("first")
+        check(
+            cells, name, ~(abs(table[name] - shared) > 1e-5), "differs from the home of another in the same household"
+        )
+        table[name] = shared
+    km = np.abs(city.plane.project(table["home_lat"], table["home_lon"])) - np.abs(city.point).max()
+    check(cells, "home_lat", ~(km > MAX_HOME_KM_OUTSIDE), f"puts the home far outside {city.name}")
+
+
+def _check_anchors(cells: pd.DataFrame, table: pd.DataFrame, city: City) -> None:
+    for name, kinds, what in (("work_id", [Category.WORKPLACE], "workplace"), ("school_id", SCHOOLS, "school")):
+        known = table[name].isna() | table[name].isin(city.places["place_id"][np.isin(city.category, kinds)])
+        check(cells, name, known, f"is no {what} of {city.name}. Empty the cell to have one drawn")
+    small = table[table["age"] < ESCORTED_UNDER_AGE]
+    shared = small.groupby("household_id")["school_id"].transform("first")
+    same = small["school_id"].isna() | (small["school_id"] == shared)
+    check(
+        cells.loc[small.index],
+        "school_id",
+        same,
+        "differs from a sibling's: a household's under-7s share one preschool",
+    )
+    table.loc[small.index, "school_id"] = shared
+
+
+def _place_list(cells: pd.DataFrame, activity: Activity) -> pd.Series:
+    column, options = list_column(activity), [category.label for category in PLACES_FOR[activity]]
+    either = "|".join(option.replace("_", "[ _-]") for option in options)
+    lists = {}
+    for text in cells[column].unique():
+        named = {re.sub("[ -]", "_", found) for found in re.findall(rf"\b(?:{either})\b", text.lower())}
+        if re.sub(rf"\b(?:{either})\b|\W", "", text.lower()):
+            check(cells, column, cells[column] != text, f"names something other than {', '.join(options)}")
+        lists[text] = " ".join(option for option in options if option in named) or None
+    return cells[column].map(lists)
