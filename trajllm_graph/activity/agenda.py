@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from trajllm_graph.columns import Columns
+from trajllm_graph.vocabulary import PLACES_FOR, Activity, Category, Decider
 
 MAX_ENTRIES = 40
+_CAN_BE_AT_HOME = np.array([Category.HOME in PLACES_FOR[activity] for activity in Activity])
 
 
 @dataclass
@@ -25,3 +27,27 @@ class Agenda(Columns):
     def begins(self) -> np.ndarray:
         """The minute at which the agent sets off for each entry."""
         return np.concatenate([np.zeros_like(self.until[:, :1]), self.until[:, :-1]], axis=1)
+
+    @property
+    def away(self) -> np.ndarray:
+        return np.asarray(self.category != int(Category.HOME))
+
+    def doing(self, *activities: Activity) -> np.ndarray:
+        return np.asarray(np.isin(np.arange(len(Activity)), activities)[self.activity])
+
+    def move_home(self, entries: np.ndarray, decided_by: Decider) -> None:
+        """Spend these entries at home: on the same activity if it can be done there."""
+        activity = self.activity[entries]
+        self.activity[entries] = np.where(_CAN_BE_AT_HOME[activity], activity, int(Activity.HOME))
+        self.category[entries], self.decided_by[entries] = Category.HOME, decided_by
+
+    def cancel(self, entries: np.ndarray, decided_by: Decider) -> None:
+        """Drop these stops. An agent who was at home stays there, and one who was out goes on to its next entry."""
+        rows = np.flatnonzero(entries.any(axis=1))
+        part, dropped, index = self[rows], entries[rows], np.arange(self.until.shape[1])
+        before = np.maximum.accumulate(np.where(dropped, 0, index), axis=1)
+        stays_in = dropped & (~np.take_along_axis(part.away, before, axis=1) | (part.until == part.until[:, -1:]))
+        part.move_home(stays_in, decided_by)
+        dropped &= ~stays_in
+        order = np.sort(np.where(dropped, index[-1], index), axis=1)
+        self[rows] = Agenda(*(np.take_along_axis(column, order, axis=1) for column in vars(part).values()))

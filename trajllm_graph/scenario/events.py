@@ -1,0 +1,169 @@
+"""A scenario file: events, each with dates, a scope and effects."""
+
+import datetime as dt
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from trajllm_graph.clock import MINUTES_PER_DAY, since_day_start
+from trajllm_graph.errors import InputError
+from trajllm_graph.resources import resource
+from trajllm_graph.settings import validated
+from trajllm_graph.tabular import read_toml
+from trajllm_graph.vocabulary import Category, Mode, Role
+
+MAX_EVENTS = 1000
+
+
+def _venue_category(text: str) -> str:
+    if (category := Category.parse(text)) == Category.HOME:
+        raise ValueError("home is not a venue; use curfew or at_home to keep people in")
+    return category.label
+
+
+def _date(value: Any) -> Any:
+    """Accept any spelling with the year first; others are ambiguous."""
+    if not isinstance(value, str):
+        return value
+    if not (match := re.fullmatch(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})", value.strip())):
+        raise ValueError("write a date as YYYY-MM-DD")
+    return dt.date(*map(int, match.groups()))
+
+
+_one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_lower_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+CategoryName = Annotated[str, AfterValidator(_venue_category)]
+ModeName = Annotated[str, AfterValidator(lambda text: Mode.parse(text).label)]
+RoleName = Annotated[str, AfterValidator(lambda text: Role.parse(text).label)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Date = Annotated[dt.date, BeforeValidator(_date)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, validate_by_name=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, values: Any) -> Any:
+        return {key.lower(): value for key, value in values.items()} if isinstance(values, dict) else values
+
+
+class Point(_Part):
+    lat: float = Field(ge=-90, le=90)
+    lon: float = Field(ge=-180, le=180)
+
+
+class Area(Point):
+    radius_km: float = Field(gt=0)
+
+
+class Group(_Part):
+    """The people who meet every condition given."""
+
+    roles: Annotated[list[RoleName], _one_or_many] = []
+    sex: Annotated[Literal["male", "female"] | None, _lower_case] = None
+    employed: bool | None = None
+    min_age: int = 0
+    max_age: int = 200
+    share: Share = 1.0  # the same people on every day of the event
+
+
+class NewPlace(Point):
+    name: str = Field(min_length=1)
+    category: CategoryName
+    attraction: float = Field(10, gt=0, le=1e6)  # as a multiple of the category's average place
+
+
+class Crowd(Point):
+    name: str = Field(min_length=1)
+    share: Share  # of the people in scope, who come if they are free
+
+
+class Event(_Part):
+    description: str = ""
+    first: Date = Field(alias="from")
+    last: Date | None = Field(None, alias="to")  # inclusive; without it the event never ends
+    hours: str | None = None
+    area: Area | None = None
+    who: Group = Group()
+
+    close: Annotated[list[CategoryName], _one_or_many] = []
+    open: list[NewPlace] = []
+    at_home: Annotated[list[Annotated[Literal["work", "education"], _lower_case]], _one_or_many] = []
+    curfew: bool = False
+    slow: dict[ModeName, Annotated[float, Field(ge=0.1, le=1)]] = {}  # speed, as a share of the usual
+    stop: Annotated[list[ModeName], _one_or_many] = []
+    weather: Share = 0.0  # severity
+    crowd: Crowd | None = None
+
+    @field_validator("close", mode="before")
+    @classmethod
+    def _all_venues(cls, value: Any) -> Any:
+        return Category.labels()[1:] if str(value).lower() in ("all", "['all']") else value
+
+    @field_validator("hours")
+    @classmethod
+    def _readable_hours(cls, hours: str | None) -> str | None:
+        _span(hours)
+        return hours
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if self.last and self.last < self.first:
+            raise ValueError(f"'to' ({self.last}) is before 'from' ({self.first})")
+        if self.who.min_age > self.who.max_age:
+            raise ValueError("min_age is above max_age")
+        if self.crowd and not self.hours:
+            raise ValueError('a crowd needs hours, such as hours = "18:00-21:00"')
+        if "walk" in self.stop:
+            raise ValueError("walking cannot be stopped; use slow or curfew")
+        return self
+
+    def on(self, date: dt.date) -> bool:
+        return self.first <= date <= (self.last or date)
+
+    def spans(self, date: dt.date) -> list[tuple[int, int]]:
+        """When the event is in force on a simulated day, in clock minutes after 04:00."""
+        start, end = _span(self.hours)
+        overnight = [(0, end - MINUTES_PER_DAY)] if end > MINUTES_PER_DAY and self.on(date - dt.timedelta(1)) else []
+        return overnight + ([(start, min(end, MINUTES_PER_DAY))] if self.on(date) else [])
+
+
+class Scenario(_Part):
+    events: list[Event] = Field([], alias="event", max_length=MAX_EVENTS)
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+
+ScenarioSource = Scenario | Mapping[str, Any] | str | Path | None
+
+
+def example_scenarios() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(resource("data", "scenarios").glob("*.toml"))}
+
+
+def load_scenario(source: ScenarioSource) -> Scenario:
+    """A scenario from a TOML file, the name of a shipped example, or the same structure in Python."""
+    if isinstance(source, Scenario):
+        return source
+    if not isinstance(source, str | Path):
+        return validated(Scenario, source or {}, "Scenario")
+    examples = example_scenarios()
+    path = Path(source) if Path(source).is_file() else examples.get(str(source))
+    if path is None:
+        raise InputError(f"No scenario file {source}. The examples are: {', '.join(examples)}.")
+    return validated(Scenario, read_toml(path), str(source))
+
+
+def _span(hours: str | None) -> tuple[int, int]:
+    if hours is None:
+        return 0, MINUTES_PER_DAY
+    time = r"\s*([01]?\d|2[0-4])(?:[:.]([0-5]\d))?\s*"
+    if not (match := re.fullmatch(f"{time}(?:-|–|to){time}", hours)):
+        raise ValueError('write hours on the 24-hour clock, as "20:00-05:00"')
+    start, end = (since_day_start(dt.time(int(match[i]) % 24, int(match[i + 1] or 0))) for i in (1, 3))
+    return start, end if end > start else end + MINUTES_PER_DAY
