@@ -47,6 +47,11 @@ class Settings(BaseModel):
         """Whether each agent makes model calls of its own, and so keeps a live journal."""
         return self.planner in ("llm-day", "llm-step") or self.destinations == "llm"
 
+    @property
+    def journaled_agents(self) -> int:
+        """How many agents, from the first, have their journal written live."""
+        return self.agents if self.journal == "all" or self.own_model else self.journal
+
 
 def validated(model: type[Model], values: Mapping[str, Any], source: str) -> Model:
     """Build a pydantic model, turning its first complaint into one plain message."""

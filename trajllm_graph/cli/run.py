@@ -1,5 +1,176 @@
 """Commands that simulate."""
 
+import itertools
+import shlex
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from trajllm_graph.cli.output import json_option, print_json, print_table, progress_bar
+
+if TYPE_CHECKING:
+    from trajllm_graph.api import Run
+
+_PATH_OPTIONS = ("city", "out", "personas", "scenario", "cache")
+
+
+def _options(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+population_options = _options(
+    click.option("--city", metavar="tokyo|DIR", help="The built-in city, or a city's folder.  [default: tokyo]"),
+    click.option("--agents", type=int, help="How many people.  [default: 100]"),
+    click.option("--seed", type=int, help="The same seed gives the same result.  [default: 0]"),
+)
+execution_options = _options(
+    click.option("--workers", type=int, help="Processes to use.  [default: all cores, for a large run]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."),
+    json_option,
+)
+scenario_option = click.option("--scenario", metavar="FILE", help="What-if events: a TOML file or an example's name.")
+out_option = click.option("--out", metavar="DIR", help="A new folder for the run.  [default: runs/run-N]")
+
+
+@click.command()
+@population_options
+@click.option("--days", type=int, help="How many days.  [default: 7]")
+@click.option("--start", metavar="YYYY-MM-DD", help="The first day.  [default: 2025-04-07, a Monday]")
+@out_option
+@click.option("--planner", metavar="survey|llm-day|llm-step|llm-shared", help="Who plans.  [default: survey]")
+@click.option("--destinations", metavar="physical|paper|llm", help="Who picks places.  [default: physical]")
+@click.option("--personas", metavar="FILE", help="Simulate these people, as written by `trajllm personas`.")
+@click.option("--journal", metavar="N|all", help="How many agents' memories are stored in Chroma.  [default: 100]")
+@click.option("--embeddings", metavar="NAME", help="hash, a sentence model, or openai:MODEL.  [default: hash]")
+@scenario_option
+@click.option("--config", metavar="FILE.toml", help="Any of these options. Those on the command line win.")
+@execution_options
+def run(config: str | None, as_json: bool, **options: Any) -> None:
+    """Simulate a city's people, and save the run."""
+    from trajllm_graph.api import simulate
+
+    options = (_read_config(Path(config)) if config else {}) | _given(options)
+    options.setdefault("out", _next_free_folder())
+    _simulating(lambda progress: simulate(progress=progress, **options), options["out"], as_json)
+
+
+@click.command()
+@click.argument("folder", metavar="RUN")
+@click.option("--days", type=int, help="Extend the run to this many days in all.")
+@execution_options
+def resume(folder: str, as_json: bool, **options: Any) -> None:
+    """Finish an interrupted run, or extend it."""
+    from trajllm_graph import api
+
+    _simulating(lambda progress: api.resume(folder, progress=progress, **_given(options)), folder, as_json)
+
+
+@click.command()
+@click.argument("folder", metavar="RUN")
+@click.option("--at", required=True, metavar="YYYY-MM-DD", help="The first day that may differ.")
+@scenario_option
+@click.option("--days", type=int, help="Days in all, from the start of RUN.  [default: as RUN]")
+@out_option
+@execution_options
+def fork(folder: str, as_json: bool, **options: Any) -> None:
+    """Branch a run at a date, with its habits and memories, into a scenario."""
+    from trajllm_graph import api
+
+    options = {"out": _next_free_folder()} | _given(options)
+    _simulating(lambda progress: api.fork(folder, progress=progress, **options), options["out"], as_json)
+
+
+@click.command()
+@population_options
+@click.option("--out", required=True, metavar="FILE", help="A new .csv or .parquet file.")
+@json_option
+def personas(as_json: bool, **options: Any) -> None:
+    """Write a population, to edit and pass to `run --personas`."""
+    from trajllm_graph.api import make_personas
+
+    agents = make_personas(**_given(options))
+    count, households = len(agents), agents["household_id"].nunique()
+    if as_json:
+        print_json({"path": options["out"], "synthetic": True, "agents": count, "households": households})
+    else:
+        click.echo(f"Wrote {count:,} synthetic people in {households:,} households to {options['out']}.")
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    """Options by their names on the command line. Paths are relative to the file."""
+    from trajllm_graph.tabular import read_toml
+
+    options = {name.lower().replace("-", "_"): value for name, value in read_toml(path).items()}
+    for name in options.keys() & {*_PATH_OPTIONS, "scheduler", "progress"}:
+        if name == "progress" or not isinstance(options[name], str):
+            raise click.ClickException(
+                f"{path}: {name} " + ("is not an option." if name == "progress" else "should be text.")
+            )
+        if name == "out" or (path.parent / options[name]).exists():
+            options[name] = path.parent / options[name]
+    return options
+
+
+def _next_free_folder() -> Path:
+    return next(path for n in itertools.count(1) if not (path := Path("runs", f"run-{n}")).exists())
+
+
+def _simulating(simulate: Callable[[Callable[[int, int], None]], "Run"], folder: str | Path, as_json: bool) -> None:
+    began, where = time.perf_counter(), shlex.quote(str(folder))
+    try:
+        with progress_bar("Simulating") as progress:
+            finished = simulate(progress)
+    except KeyboardInterrupt:
+        kept = Path(folder, "run.json").exists()
+        click.echo("Interrupted." + kept * f" Finish the run with: trajllm resume {where}", err=True)
+        raise SystemExit(130) from None
+    seconds = round(time.perf_counter() - began, 2)
+    if as_json:
+        print_json(finished.summary() | {"seconds": seconds})
+    else:
+        _print_summary(finished, where, seconds)
+
+
+def _print_summary(finished: "Run", where: str, seconds: float) -> None:
+    facts = finished.summary()
+    modes = ", ".join(f"{mode} {share:.0%}" for mode, share in facts["mode_shares"].items())
+    click.echo(
+        f"\nSimulated {facts['agents']:,} synthetic people in {facts['city']} for {facts['days']} days, in {seconds:.1f} s."
+    )
+    click.echo(f"{facts['trips']:,} trips: {facts['trips_per_day']} a person a day, {facts['km_per_day']} km; {modes}.")
+    click.echo(f"{facts['repairs']:,} choices were not feasible, and were repaired.")
+    click.echo("".join(f"{note}\n" for note in facts["notes"]))
+
+    # Show a working day with something in it.
+    sample = finished.read("trips", ["agent_id", "purpose"], range(100), finished.dates[:1])
+    variety = sample.groupby("agent_id")["purpose"].agg(
+        lambda purposes: min(purposes.nunique(), 3) + ("work" in set(purposes))
+    )
+    agent_id = int(variety.idxmax()) if len(variety) else 0
+    agent, day = finished.read("agents", agents=[agent_id]).iloc[0], finished.day(agent_id)
+    title = (
+        f"Agent {agent_id}: {agent['name']}, {agent['age']}, {agent['occupation']}, on {finished.dates[0]:%A %d %B %Y}"
+    )
+    print_table([name.replace("_", " ").capitalize() for name in day], day.itertuples(index=False), title)
+    click.echo(
+        f"Saved in {where}. Next, try:\n"
+        f"  trajllm serve {where}\n"
+        f'  trajllm recall {where} --agent {agent_id} "eating out"\n'
+        f"  trajllm evaluate {where}\n"
+        f"  trajllm export {where} --format geojson --out trips.geojson"
+    )
+
+
+COMMANDS: list[click.Command] = [run, resume, fork, personas]

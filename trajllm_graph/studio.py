@@ -1,0 +1,79 @@
+"""The graphs that `langgraph.json` registers: `agent_day` and `simulation`. Both run from an empty input."""
+
+import tempfile
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from trajllm_graph import api
+from trajllm_graph.city.folder import load_city
+from trajllm_graph.graph.context import Today
+from trajllm_graph.graph.interactive import SimulationState, StudioContext, agent_day_graph, simulation_graph
+from trajllm_graph.scenario.events import load_scenario
+from trajllm_graph.scenario.places import with_new_places
+from trajllm_graph.settings import Settings, validated
+from trajllm_graph.simulation.models import population_of
+from trajllm_graph.simulation.shard import Shard
+
+
+class _DayDone(Exception):
+    """Stops a run between days, so that each is a step of the graph."""
+
+
+@lru_cache(maxsize=16)
+def _today(session: str, context: StudioContext, days_before: int) -> Today:
+    """A day of the default run's people, after they have lived some days with the survey planner."""
+    options = context.model_dump(exclude={"scenario"}) | {"days": days_before + 1}
+    settings, city, scenario = (
+        validated(Settings, options, "Input"),
+        load_city(context.city),
+        load_scenario(context.scenario),
+    )
+    agents = next(population_of(city, settings.seed).generate(settings.agents))
+    shard = Shard(with_new_places(city, scenario), settings, agents, scenario)
+    for _ in range(days_before):
+        shard.simulate_day()
+    today = shard.prepare()
+    today.narrate = True
+    return today
+
+
+def _first_worker(today: Today) -> int:
+    return int(today.world.people.employed.argmax())
+
+
+def _create_population(state: SimulationState, context: StudioContext) -> dict[str, Any]:
+    # Not in the project's folder by default: the dev server restarts whenever a file there changes.
+    path = Path(state.get("out") or tempfile.mkdtemp(prefix="trajllm-studio-"))
+    size = {name: value for name, value in state.items() if name in ("agents", "days")}
+    try:
+        api.simulate(out=path, workers=1, progress=_stop_after(0), **size, **context.model_dump())
+    except _DayDone:
+        pass
+    run = api.Run(path)
+    line = f"Created {run.settings.agents:,} synthetic people in {run.settings.city}. The run is saved in {run.path}."
+    return {"path": str(run.path), "days": run.settings.days, "days_done": 0, "story": [line]}
+
+
+def _simulate_day(state: SimulationState, context: StudioContext) -> dict[str, Any]:
+    before, days = api.Run(state["path"]), state["days_done"] + 1
+    try:
+        api.resume(before, workers=1, progress=_stop_after(days, before) if days < state["days"] else None)
+    except _DayDone:
+        pass
+    run = api.Run(state["path"])
+    trips = run.read("trips", ["agent_id", "distance_km"], dates=[date := run.dates[days - 1]])
+    line = f"{date:%A %d %B}: {trips['agent_id'].nunique():,} people went out, on {len(trips):,} trips of {trips['distance_km'].sum():,.0f} km."
+    return {"days_done": days, "story": [line], "summary": run.summary()}
+
+
+def _stop_after(days: int, run: api.Run | None = None) -> api.OnProgress:
+    def check(done: int, total: int) -> None:
+        if run is None or len(api.Run(run.path).dates) >= days:
+            raise _DayDone
+
+    return check
+
+
+agent_day = agent_day_graph(_today, _first_worker)
+simulation = simulation_graph(_create_population, _simulate_day)
