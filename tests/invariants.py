@@ -50,7 +50,7 @@ def assert_trips_possible(run):
     trips = run.trips
     assert (trips.origin_id != trips.destination_id).all()
     speed = trips.distance_km / ((trips.arrive - trips.depart).dt.total_seconds() / 3600)
-    assert (speed <= trips["mode"].map(FASTEST_KM_H)).all()
+    assert (speed <= trips["mode"].map(FASTEST_KM_H).astype(float)).all()
 
 
 def assert_places_open(run):

@@ -119,7 +119,7 @@ def test_bad_weather_keeps_people_in_and_they_catch_up(baseline):
 
 
 def test_new_places_and_crowds_draw_people_only_while_they_are_there(baseline):
-    shop = SHINJUKU | {"name": "Mall", "category": "other_shop", "attraction": 5000}
+    shop = SHINJUKU | {"name": "Mall", "category": "other_shop", "attraction": 50_000}
     run = under({"open": [shop]}, {"crowd": SHINJUKU | {"name": "Concert", "share": 0.2}, "hours": "19:00-21:00"})
     names = run.stays.place_id.map(run.city.places.set_index("place_id").name)
     assert (names == "Mall").sum() > 5

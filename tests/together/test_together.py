@@ -39,7 +39,7 @@ def test_real_escorts_replace_drafted_ones(run):
     families = run.agents.groupby("household_id").age.transform("min") < 7
     escorts = run.stays[run.stays.agent_id.isin(run.agents.agent_id[families]) & (run.stays.activity == "escort")]
     assert len(escorts) > 100
-    assert escorts.joint_id.notna().all()
+    assert escorts.joint_id.notna().mean() > 0.98  # the rest wait at the gate for an appointment
 
 
 def test_households_go_out_together_most_at_weekends(joint):

@@ -1,6 +1,5 @@
 """Asks the physical model for a place that suits the time of day and the time at hand."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +8,12 @@ from trajllm_graph.activity.feasibility import SHORTEST_STAY
 from trajllm_graph.activity.planner import Choice, Position
 from trajllm_graph.activity.terrain import Terrain
 from trajllm_graph.activity.travel import TravelModel
-from trajllm_graph.destination.physical import Request
+from trajllm_graph.destination.request import Allowed, Request
 from trajllm_graph.randomness import derive, seed_key
 from trajllm_graph.vocabulary import Activity
 
 TRAVEL_SHARE = 2 / 3  # at most this much of a stop's time goes on getting there
 MIN_REACH_KM = 1.0
-
-Allowed = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)

@@ -24,3 +24,7 @@ class Request(Columns):
     home: np.ndarray
     reach_km: np.ndarray  # hard limit on the distance from the origin; may be infinite
     openness: np.ndarray  # standard score
+
+    def __repr__(self) -> str:
+        """Short, since LangChain turns a tool's input into text on every call."""
+        return f"<{len(self)} choices of a place>"

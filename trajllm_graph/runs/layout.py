@@ -1,7 +1,7 @@
 """Where things are in a run's folder, and the two steps by which a day enters it.
 
 A shard commits a day by writing its parts to a staging folder, then its progress file. Once every shard has done so,
-the day is published by renaming that folder. Parquet readers skip names that begin with "_", so they never see half a day.
+the day is published by renaming that folder. Parquet readers skip names that begin with "_", so none sees half a day.
 """
 
 import json

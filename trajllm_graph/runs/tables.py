@@ -30,10 +30,10 @@ _MICROSECONDS_PER_MINUTE = 60_000_000
 def schema(table: str, timezone: str) -> pa.Schema:
     text, time, number = pa.string(), pa.timestamp("us", timezone), pa.float64()
     columns = {
-        "stays": dict(activity=text, category=text, place_id=text, lat=number, lon=number, start=time, end=time)
-        | dict(decided_by=text, joint_id=pa.int64(), reason=text),
-        "trips": dict(depart=time, arrive=time, mode=text, purpose=text)
-        | dict(origin_id=text, destination_id=text, distance_km=number),
+        "stays": {"activity": text, "category": text, "place_id": text, "lat": number, "lon": number}
+        | {"start": time, "end": time, "decided_by": text, "joint_id": pa.int64(), "reason": text},
+        "trips": {"depart": time, "arrive": time, "mode": text, "purpose": text}
+        | {"origin_id": text, "destination_id": text, "distance_km": number},
     }
     keys = {"agent_id": pa.int64(), "date": pa.date32(), "seq": pa.int32()}
     return pa.schema(keys | columns[table], metadata={"synthetic": "true"})

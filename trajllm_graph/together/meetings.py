@@ -9,7 +9,7 @@ from trajllm_graph.vocabulary import Decider
 AGREES = 0.6  # the chance that an average pair, both going out, tries to meet
 SHORTEST_MEETING = 40
 MAX_DELAY = 150  # how much later than drafted a host will meet
-MAX_GUEST_TRAVEL = 75
+GUEST_TRAVEL = (12, 60)  # a guest travels for up to a fifth of its free time, within these minutes
 MAY_OVERRUN = 30  # into what either has to do next
 
 
@@ -32,7 +32,8 @@ def plan_meetings(drafts: Drafts, ties: np.ndarray) -> None:
         [end, host_till + MAY_OVERRUN, till + MAY_OVERRUN, terrain.closes(hosts, stop.place, start)]
     )
     suits = (stop.place >= 0) & (end - start >= SHORTEST_MEETING) & (start <= host_arrives + MAX_DELAY)
-    suits &= (guest_travel <= MAX_GUEST_TRAVEL) & (terrain.people.age[guests] >= minimum_ages()[stop.category])
+    suits &= guest_travel <= np.clip((till - since) // 5, *GUEST_TRAVEL)
+    suits &= terrain.people.age[guests] >= minimum_ages()[stop.category]
 
     rows, pair = np.concatenate([hosts, guests]), np.tile(np.arange(len(hosts)), 2)
     suits &= (

@@ -9,8 +9,9 @@ from trajllm_graph.vocabulary import ADULT_AGE, AT_HOME, ESCORTED_UNDER_AGE, Act
 
 JOINS = {"weekday": 0.2, "saturday": 0.5, "sunday": 0.55}  # the chance that a free member comes along
 SHORTEST_OUTING = 20
+HOME_FROM_DUTY = 90  # minutes allowed for coming home from work or school
 CHILDREN_HOME_BY = 1020  # 21:00
-GETTING_READY = 3
+AT_HOME_AROUND = 15  # minutes, before leaving and after coming back
 
 
 def plan_outings(drafts: Drafts, minded: Families) -> tuple[np.ndarray, np.ndarray]:
@@ -32,16 +33,19 @@ def plan_outings(drafts: Drafts, minded: Families) -> tuple[np.ndarray, np.ndarr
     mode_back, minutes_back = terrain.trip(hosts, stop.place, home, stop.activity, end)
     back = end + minutes_back
 
-    ready, settled_in = leave[host] - GETTING_READY, back[host] + 1
+    ready, settled_in = leave[host] - AT_HOME_AROUND, back[host] + AT_HOME_AROUND
     since, till, _ = drafts.free_around(members, leave[host])
+    free = (since + AT_HOME_AROUND <= leave[host]) & (till >= back[host])
+    duty_begins, duty_ends = drafts.duty(members)
+    free &= (duty_ends + HOME_FROM_DUTY <= leave[host]) | (duty_begins >= settled_in)
+    needed = bound[members] | (members == hosts[host])
     can = (stop.place >= 0)[host] & (end >= start + SHORTEST_OUTING)[host]
-    can &= (bound[members] | (members == hosts[host])) | (since <= leave[host]) & (till >= end[host])
+    can &= needed | free
     can &= people.age[members] >= minimum_ages()[stop.category[host]]
     can &= (people.age[members] >= ESCORTED_UNDER_AGE) | (back[host] <= CHILDREN_HOME_BY)
     can &= terrain.closes(members, stop.place[host], start[host]) >= end[host]
     can &= calendar.fits(members, home[host], np.full(len(members), Activity.HOME), ready, settled_in)
     can &= calendar.start_place[members] == AT_HOME
-    needed = bound[members] | (members == hosts[host])
     happens = (np.bincount(host, needed & ~can, len(hosts)) == 0) & (np.bincount(host, can, len(hosts)) > 1)
     members, host = members[can & happens[host]], host[can & happens[host]]
 
@@ -50,9 +54,9 @@ def plan_outings(drafts: Drafts, minded: Families) -> tuple[np.ndarray, np.ndarr
         "activity": stop.activity[host],
         "joint": drafts.joint_id(hosts, "outing")[host],
     }
-    calendar.add(members, leave[host] - GETTING_READY, leave[host])
+    calendar.add(members, leave[host] - AT_HOME_AROUND, leave[host])
     calendar.add(members, start[host], end[host], mode=mode_out[host], **there)
-    calendar.add(members, back[host], back[host] + 1, mode=mode_back[host])
+    calendar.add(members, back[host], back[host] + AT_HOME_AROUND, mode=mode_back[host])
     drafts.cancel(members, np.where(members == hosts[host], entry[host], drafts.stops(members, SOCIAL, 1)))
     times = np.full((2, len(people)), terrain.day.length)
     times[:, members] = leave[host], back[host]
