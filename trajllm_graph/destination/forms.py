@@ -55,7 +55,7 @@ class Gravity(Form):
     offset_km: Length = 0.2  # r0
     decay: Exponent = 1.0  # β
     cutoff_km: Length = 100.0  # k
-    smoothing: Factor = 0.5  # added to relative popularity, so that no place is impossible
+    smoothing: Share = 0.5  # added to relative popularity, so that no place is impossible
 
     def attraction(self, popularity: np.ndarray, rivals: np.ndarray) -> np.ndarray:
         return popularity + self.smoothing
@@ -83,7 +83,7 @@ class Paper(Gravity):
 class Physical(Gravity):
     """Gravity for exploring, and a gentler decay for returning to places visited often and lately."""
 
-    fame: Exponent = 0.5
+    fame: Share = 0.5
     crowding: Exponent = 0.5
     heading_decay: Exponent = 0.2
     loyalty: Factor = 5.0

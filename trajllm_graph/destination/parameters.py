@@ -30,6 +30,7 @@ class Parameters(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
+    fitted_on: dict[str, str] = {}
     openness: float = Field(0.0, ge=-3, le=3)
     physical: Physical
     paper: Paper

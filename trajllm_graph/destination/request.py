@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trajllm_graph.columns import Columns
+from trajllm_graph.vocabulary import Activity, Category
 
 # Given indices into a request and a place for each, whether each chooser may go there.
 Allowed = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -28,3 +29,10 @@ class Request(Columns):
     def __repr__(self) -> str:
         """Short, since LangChain turns a tool's input into text on every call."""
         return f"<{len(self)} choices of a place>"
+
+    def __repr__(self) -> str:
+        """Short, because LangChain writes out a tool's input on every call."""
+        if len(self) != 1:
+            return f"{len(self)} choices of a place"
+        category, activity = Category(self.category[0]).label, Activity(self.activity[0]).label
+        return f"a place for {activity}: {category} within {self.reach_km[0]:.1f} km"

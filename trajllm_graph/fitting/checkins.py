@@ -1,0 +1,61 @@
+"""Learns a city's destination model from check-ins."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tomlkit
+
+from trajllm_graph.city.model import City
+from trajllm_graph.destination.forms import Paper, Physical
+from trajllm_graph.destination.frequency import visit_quantiles
+from trajllm_graph.destination.parameters import Parameters
+from trajllm_graph.fitting.checkins_choices import FEWEST_VENUES, Checkins, mapped_categories
+from trajllm_graph.fitting.checkins_likelihood import FEWEST_CHOICES, Likelihood, require_choices
+from trajllm_graph.vocabulary import Category
+
+
+def fit_checkins(city: City, checkins: pd.DataFrame, source: str | None = None) -> City:
+    """`city` with both presets and Eq. 4's distributions fitted to a table from `read_checkins`.
+
+    Its other destination parameters are kept. `source` names the data in the parameter file.
+    """
+    Parameters.of(city)
+    venues = checkins.groupby("venue_id").agg(category=("category", "first"), visits=("time", "size"))
+    tables = {**fitted_presets(checkins), "visits": visit_distributions(venues["category"], venues["visits"])}
+    return city.with_parameters(destinations=with_tables(city.parameter_files["destinations"], tables, source))
+
+
+def fitted_presets(checkins: pd.DataFrame) -> dict[str, dict[str, float]]:
+    """Fitted to the choices that agents also make, in our categories; to all choices if few are of that kind."""
+    require_choices(len(checkins), "in the file")
+    code = mapped_categories(checkins["category"])
+    data = Checkins(checkins.assign(category=checkins["category"].mask(code >= 0, np.array(Category.labels())[code])))
+    like_agents = data.is_choice & data.is_destination[data.venue]
+    choices = np.flatnonzero(like_agents if like_agents.sum() >= FEWEST_CHOICES else data.is_choice)
+    require_choices(len(choices), "to fit on")
+    likelihood = Likelihood(data, choices, for_a_city=True)
+    require_choices(likelihood.choices, "at venues that were visited before or by others")
+    forms = {"physical": likelihood.fit(Physical), "paper": likelihood.fit(Paper)}
+    return {name: {key: float(f"{value:.3g}") for key, value in form} for name, form in forms.items()}
+
+
+def visit_distributions(kinds: pd.Series, visits: pd.Series) -> dict[str, list[int]]:
+    """Quantiles of visits per venue: by category where it has enough venues, and over all destinations."""
+    code, counts = mapped_categories(kinds), visits.to_numpy()
+    groups = {"default": counts[code > Category.HOME]}
+    groups |= {category.label: counts[code == category] for category in Category if category != Category.HOME}
+    return {name: visit_quantiles(each).tolist() for name, each in groups.items() if len(each) >= FEWEST_VENUES}
+
+
+def with_tables(text: str, tables: dict[str, dict[str, Any]], source: str | None) -> str:
+    """A parameter file with new values in some tables. The rest of it, and its comments, stay."""
+    document: Any = tomlkit.parse(text)
+    for name, values in tables.items():
+        table = document.setdefault(name, tomlkit.table())
+        for stale in [key for key in table if key not in values and key != "default"]:
+            del table[stale]
+        for key, value in values.items():
+            table[key] = value
+        document.setdefault("fitted_on", tomlkit.table())[name] = source or "check-ins"
+    return tomlkit.dumps(document)

@@ -1,0 +1,82 @@
+"""Fits a weight function to choices by maximum likelihood."""
+
+from typing import TypeVar
+
+import numpy as np
+
+from trajllm_graph.destination.forms import Form
+from trajllm_graph.errors import InputError
+from trajllm_graph.fitting.checkins_choices import FEWEST_VENUES, Checkins, Options, Weigher
+
+FEWEST_CHOICES = 50
+MOST_CHOICES = 12_000  # a random sample of this many settles every parameter
+_PRIOR_SPREAD = 2.0  # of each log parameter around its starting value; it matters only to a small file
+
+F = TypeVar("F", bound=Form)
+
+
+def require_choices(choices: int, where: str) -> None:
+    if choices < FEWEST_CHOICES:
+        raise InputError(
+            f"Too few usable check-ins {where}: {choices}, and {FEWEST_CHOICES} are needed. One is usable if it "
+            f"follows the same user's last within 24 hours, at another venue, in a category of {FEWEST_VENUES} or more."
+        )
+
+
+class Likelihood:
+    """Unknown venues far from the chooser are sampled, each standing for others like it, to keep a fit quick.
+
+    A file lists a venue only because somebody went there, which makes unpopular ones look like sure choices.
+    `for_a_city` undoes that, by leaving out the venues that neither the chooser has yet visited nor anyone else ever.
+    """
+
+    def __init__(self, checkins: Checkins, choices: np.ndarray, for_a_city: bool = False) -> None:
+        options, chance = _sampled_options(checkins, choices)
+        popularity = checkins.others_popularity(options)
+        listed = (popularity > 0) | (options.count > 0) | (not for_a_city)
+        kept = listed & np.isin(options.choice, options.choice[listed & options.chosen])
+        self._weigher = Weigher(checkins, options[kept], popularity[kept])
+        self._chosen, self._stands_for = np.flatnonzero(options.chosen[kept]), 1 / chance[kept]
+        self.choices = len(self._chosen)
+
+    def fit(self, kind: type[F]) -> F:
+        """Searches over the logarithms of the parameters, from their defaults and within their ranges."""
+        from scipy.optimize import least_squares
+
+        fields = kind.model_fields
+        if not fields:
+            return kind()
+        start = np.log([field.default for field in fields.values()])
+        low, high = np.array([[field.metadata[0].ge, field.metadata[1].le] for field in fields.values()]).T
+
+        def form(logs: np.ndarray) -> F:
+            return kind(**dict(zip(fields, np.exp(logs).clip(low, high).tolist(), strict=True)))
+
+        def residuals(logs: np.ndarray) -> np.ndarray:
+            """Half their sum of squares is the negative log posterior, so Gauss-Newton steps apply."""
+            return np.append(np.sqrt(2 * self._surprise(form(logs)) + 1e-9), (logs - start) / _PRIOR_SPREAD)
+
+        return form(least_squares(residuals, start, bounds=np.log([np.maximum(low, 1e-4), high]), ftol=1e-5).x)
+
+    def _surprise(self, form: Form) -> np.ndarray:
+        weight = self._weigher.weights(form)
+        return np.log(np.add.reduceat(weight * self._stands_for, self._weigher.starts)) - np.log(weight[self._chosen])
+
+
+def _sampled_options(checkins: Checkins, choices: np.ndarray) -> tuple[Options, np.ndarray]:
+    """Some of the options of some of the choices, and the chance that each had of being among them."""
+    random, parts, chances = np.random.default_rng(0), [], []
+    for options in checkins.options(np.sort(random.permutation(choices)[:MOST_CHOICES])):
+        chance = _chance_of_keeping(checkins, options)
+        kept = random.random(len(chance)) < chance
+        parts.append(options[kept])
+        chances.append(chance[kept])
+    return Options.concat(parts), np.concatenate(chances)
+
+
+def _chance_of_keeping(checkins: Checkins, options: Options) -> np.ndarray:
+    """About 30 of each choice's options, favouring the near and the popular; always the chosen and the known."""
+    choice, popularity = options.choice - options.choice[0], checkins.popularity[options.venue]
+    near = (options.km + 0.1) ** -1.2 * np.sqrt(popularity + 0.5)
+    chance = 24 * near / np.bincount(choice, near)[choice] + 4 * (1 + popularity) / checkins.rivals[options.venue]
+    return np.where(options.chosen | (options.count > 0), 1, np.minimum(chance, 1))

@@ -1,0 +1,63 @@
+"""Scores the weight functions on later check-ins, after fitting them on earlier ones."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trajllm_graph.destination.forms import Form, Paper, Physical
+from trajllm_graph.fitting.checkins_baselines import BASELINES
+from trajllm_graph.fitting.checkins_choices import Checkins, Options, Weigher
+from trajllm_graph.fitting.checkins_likelihood import Likelihood, require_choices
+
+SPLIT = 0.8  # the quantile of time
+MODELS: dict[str, type[Form]] = {"physical": Physical, "paper": Paper, **BASELINES}
+
+
+def score_checkins(checkins: pd.DataFrame) -> dict[str, Any]:
+    """Held-out `perplexity`, `top1` and `top5` of the `physical` preset, and under `models` those of every model.
+
+    `checkins` comes from `read_checkins`. `destinations_only` leaves out stations, homes and roads, which agents
+    never choose. Each model is given the category, the last venue, the user's earlier days, and earlier popularity.
+    """
+    require_choices(len(checkins), "in the file")
+    split = checkins["time"].quantile(SPLIT)
+    data = Checkins(checkins, split)
+    earlier, later = (np.flatnonzero(data.is_choice & side) for side in (data.before_split, ~data.before_split))
+    require_choices(len(earlier), f"before {split:%Y-%m-%d %H:%M} to fit on")
+    require_choices(len(later), f"after {split:%Y-%m-%d %H:%M} to score")
+    likelihood = Likelihood(data, earlier)
+    forms = [likelihood.fit(kind) for kind in MODELS.values()]
+    marks = np.concatenate([_marks(Weigher(data, options), options, forms) for options in data.options(later)], axis=-1)
+    everything = _summary(marks)
+    return {
+        **everything["models"]["physical"],
+        "split": split.isoformat(timespec="minutes"),
+        "fitted": likelihood.choices,
+        **everything,
+        "destinations_only": _summary(marks[..., data.is_destination[data.venue[later]]]),
+    }
+
+
+def _marks(weigher: Weigher, options: Options, forms: list[Form]) -> np.ndarray:
+    """[form, measure, choice]: the log probability of the venue chosen, and whether it came first and in the first
+    five. Venues that tie share their places."""
+    sizes, marks = np.diff(weigher.starts, append=len(options)), []
+    for form in forms:
+        weight = weigher.weights(form)
+        chosen = weight[options.chosen]
+        rival = chosen.repeat(sizes)
+        total, ahead, tied = (
+            np.add.reduceat(each, weigher.starts) for each in (weight, weight > rival, weight == rival)
+        )
+        marks.append([np.log(chosen) - np.log(total), *(((top - ahead) / tied).clip(0, 1) for top in (1, 5))])
+    return np.array(marks)
+
+
+def _summary(marks: np.ndarray) -> dict[str, Any]:
+    means = dict(zip(MODELS, marks.mean(axis=-1).tolist(), strict=True)) if marks.size else {}
+    models = {
+        name: {"perplexity": float(np.exp(-log)), "top1": top1, "top5": top5}
+        for name, (log, top1, top5) in means.items()
+    }
+    return {"scored": marks.shape[-1], "models": models}
