@@ -1,0 +1,65 @@
+"""Single agents as the page shows them: who they are, and their day in full."""
+
+import datetime as dt
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from trajllm_graph.persona.people import list_column
+from trajllm_graph.runs.saved import SavedRun
+from trajllm_graph.vocabulary import LISTED_ACTIVITIES, TRAITS
+from trajllm_graph.web.frames import beside, minutes_into
+
+_CARD = ["id", "name", "age", "sex", "role", "occupation"]
+_STAY = ["seq", "activity", "category", "place_id", "place", "lat", "lon", "start", "end", "decided_by"]
+
+
+def describe_agent(run: SavedRun, agent_id: int) -> dict[str, Any]:
+    (agent,) = records(run.agents.iloc[[agent_id]])
+    housemates = run.agents[
+        (run.agents["household_id"] == agent["household_id"]) & (run.agents["agent_id"] != agent_id)
+    ]
+    names = _place_names(run, [agent["work_id"], agent["school_id"]])
+    return _cards(run.agents.iloc[[agent_id]])[0] | {
+        "industry": agent["industry"],
+        "background": agent["background"],
+        "work": names.get(agent["work_id"]),
+        "school": names.get(agent["school_id"]),
+        "traits": {trait: agent[trait] for trait in TRAITS},
+        "places": {activity.label: agent[list_column(activity)].split() for activity in LISTED_ACTIVITIES},
+        "household": _cards(housemates),
+    }
+
+
+def diaries(run: SavedRun, date: dt.date, agent_ids: Sequence[int]) -> list[dict[str, Any]]:
+    """Each agent's stays, with the trip that led to each. Times are minutes since the day's 04:00."""
+    day = run.city.day(date)
+    stays, trips = (run.read(table, agents=agent_ids, dates=[date]) for table in ("stays", "trips"))
+    stays = stays.assign(
+        start=minutes_into(day, stays["start"]),
+        end=minutes_into(day, stays["end"]),
+        lon=beside(stays["lon"], run.city.plane.lon),
+        place=stays["place_id"].map(_place_names(run, stays["place_id"])).fillna("Home"),
+    )
+    trips = trips.assign(depart=minutes_into(day, trips["depart"]), km=trips["distance_km"])
+    arrivals = zip(trips["agent_id"], minutes_into(day, trips["arrive"]), strict=True)
+    trip_to = dict(zip(arrivals, records(trips[["mode", "km", "depart"]]), strict=True))
+    days: dict[int, list[dict[str, Any]]] = {agent_id: [] for agent_id in agent_ids}
+    for agent_id, stay in zip(stays["agent_id"], records(stays[_STAY]), strict=True):
+        days[agent_id].append(stay | {"trip": trip_to.get((agent_id, stay["start"]))})
+    return [card | {"date": date, "stays": days[card["id"]]} for card in _cards(run.agents.iloc[list(days)])]
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Rows fit for JSON, with None for what is missing."""
+    return list(table.astype(object).where(table.notna(), None).to_dict("records"))
+
+
+def _cards(agents: pd.DataFrame) -> list[dict[str, Any]]:
+    return records(agents.rename(columns={"agent_id": "id"})[_CARD])
+
+
+def _place_names(run: SavedRun, place_ids: Sequence[str | None] | pd.Series) -> dict[str, str]:
+    places = run.city.places[run.city.places["place_id"].isin(place_ids)]
+    return dict(zip(places["place_id"], places["name"], strict=True))

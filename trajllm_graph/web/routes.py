@@ -1,0 +1,150 @@
+"""The endpoints. docs/map.md describes each one."""
+
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from flask import Blueprint, Response, request
+from werkzeug.exceptions import BadRequest, NotFound
+from werkzeug.wsgi import FileWrapper
+
+from trajllm_graph.errors import unknown
+from trajllm_graph.export import FORMATS, export
+from trajllm_graph.settings import Model, validated
+from trajllm_graph.simulation.explain import explain
+from trajllm_graph.simulation.recall import memories, recall
+from trajllm_graph.web.basemap import draw_basemap
+from trajllm_graph.web.diaries import describe_agent, diaries, records
+from trajllm_graph.web.forms import NewRun, StartDay, at_most
+from trajllm_graph.web.frames import pack_day
+from trajllm_graph.web.guard import REPORT_POLICY
+from trajllm_graph.web.service import service
+from trajllm_graph.web.start_day import start_day
+
+MOST_DIARIES = 50
+MOST_RECALLED = 8
+
+routes = Blueprint("routes", __name__)
+Json = dict[str, Any]
+
+
+@routes.post("/start_day")
+def simulate_day() -> Json:
+    form = _form(StartDay)
+    at_most(form.agents, service().options.limits.start_day_agents, "agents at /start_day")
+    return service().days.wait_for(start_day, service().city(form.city), form)
+
+
+@routes.get("/api/options")
+def options() -> Json:
+    return service().describe()
+
+
+@routes.post("/api/jobs")
+def start_job() -> tuple[Json, int]:
+    return service().start(_form(NewRun)).describe(), 202
+
+
+@routes.get("/api/jobs/<id>")
+def job(id: str) -> Json:
+    return service().jobs.get(id).describe()
+
+
+@routes.delete("/api/jobs/<id>")
+def cancel_job(id: str) -> Json:
+    return service().jobs.cancel(id).describe()
+
+
+@routes.get("/api/runs")
+def shared_runs() -> list[Json]:
+    return list(service().shelf.shared())
+
+
+@routes.get("/api/runs/<id>")
+def run(id: str) -> Json:
+    return service().shelf.get(id).describe()
+
+
+@routes.get("/api/runs/<id>/basemap")
+def basemap(id: str) -> Json:
+    return draw_basemap(service().shelf.get(id).city)
+
+
+@routes.get("/api/runs/<id>/days/<date>")
+def day(id: str, date: str) -> Response:
+    run = service().shelf.get(id)
+    return Response(pack_day(run, run.date(date), run.sample), mimetype="application/octet-stream")
+
+
+@routes.get("/api/runs/<id>/days/<date>/diaries")
+def day_diaries(id: str, date: str) -> list[Json]:
+    run, wanted = service().shelf.get(id), request.args.get("agents", "").split(",")
+    if len(wanted) > MOST_DIARIES or not all(text.strip().isdecimal() and len(text) < 12 for text in wanted):
+        raise BadRequest(f"Give 1 to {MOST_DIARIES} agent ids, as ?agents=0,1,2.")
+    return diaries(run, run.date(date), [run.agent(int(text)) for text in wanted])
+
+
+@routes.get("/api/runs/<id>/agents/<int:agent>")
+def persona(id: str, agent: int) -> Json:
+    run = service().shelf.get(id)
+    return describe_agent(run, run.agent(agent))
+
+
+@routes.get("/api/runs/<id>/agents/<int:agent>/why/<date>/<int:seq>")
+def why(id: str, agent: int, date: str, seq: int) -> Json:
+    run = service().shelf.get(id)
+    return asdict(service().replays.wait_for(explain, run, run.agent(agent), run.date(date), seq))
+
+
+@routes.get("/api/runs/<id>/agents/<int:agent>/memories")
+def remembered(id: str, agent: int) -> list[Json]:
+    run, replays = service().shelf.get(id), service().replays
+    if query := request.args.get("q", "").strip():
+        return records(replays.wait_for(recall, run, run.agent(agent), query, MOST_RECALLED))
+    return records(replays.wait_for(memories, run, run.agent(agent)))[::-1]
+
+
+@routes.get("/api/runs/<id>/report")
+def report(id: str) -> Response:
+    from trajllm_graph.analysis.evaluation import evaluate
+
+    run = service().shelf.get(id)
+    return _report(service().files.wait_for(lambda: evaluate(run).html()))
+
+
+@routes.get("/api/runs/<id>/compare/<other>")
+def comparison(id: str, other: str) -> Response:
+    from trajllm_graph.analysis.comparison import compare
+
+    baseline, changed = service().shelf.get(id), service().shelf.get(other)
+    return _report(service().files.wait_for(lambda: compare(baseline, changed).html()))
+
+
+@routes.get("/api/runs/<id>/export/<format>")
+def exported(id: str, format: str) -> Response:
+    run = service().shelf.get(id)
+    if format not in FORMATS:
+        raise NotFound(str(unknown("format", format, FORMATS)))
+    folder = tempfile.TemporaryDirectory(dir=service().jobs.root)
+    path = Path(folder.name) / f"synthetic-{format}{FORMATS[format].suffix}"
+    try:
+        service().files.wait_for(export, run, format, path)
+    except BaseException:
+        folder.cleanup()
+        raise
+    headers = {"Content-Disposition": f"attachment; filename={path.name}", "Content-Length": str(path.stat().st_size)}
+    response = Response(FileWrapper(path.open("rb"), 2**20), headers=headers, mimetype="application/octet-stream")
+    response.call_on_close(folder.cleanup)
+    return response
+
+
+def _form(model: type[Model]) -> Model:
+    body = request.get_json(force=True, silent=True) if request.get_data() else {}
+    if not isinstance(body, dict):
+        raise BadRequest('The body must be a JSON object, such as {"seed": 1}.')
+    return validated(model, body, "Request")
+
+
+def _report(html: str) -> Response:
+    return Response(html, headers={"Content-Security-Policy": REPORT_POLICY})
