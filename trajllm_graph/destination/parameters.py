@@ -12,6 +12,7 @@ from trajllm_graph.geo import DISTANCE_EDGES_KM
 from trajllm_graph.vocabulary import SCHOOLS, Activity, Category
 
 BANDS = len(DISTANCE_EDGES_KM) + 1
+ANCHORS = {Category.WORKPLACE: Activity.WORK} | dict.fromkeys(SCHOOLS, Activity.EDUCATION)
 
 Multipliers = Annotated[list[Annotated[float, Field(ge=0, le=1e12)]], Field(min_length=BANDS, max_length=BANDS)]
 Quantiles = Annotated[
@@ -20,7 +21,7 @@ Quantiles = Annotated[
 _KEYS = {
     "distance": Activity.labels(),
     "pull": Activity.labels(),
-    "school_distance": [school.label for school in SCHOOLS],
+    "anchor_distance": [anchor.label for anchor in ANCHORS],
     "visits": ["default", *Category.labels()],
 }
 
@@ -36,7 +37,7 @@ class Parameters(BaseModel):
     paper: Paper
     visits: dict[str, Quantiles] = {}
     distance: dict[str, Multipliers] = {}
-    school_distance: dict[str, Multipliers] = {}
+    anchor_distance: dict[str, Multipliers] = {}
     pull: dict[str, Annotated[float, Field(ge=0, le=10)]] = {}
 
     @classmethod

@@ -27,10 +27,6 @@ class Request(Columns):
     openness: np.ndarray  # standard score
 
     def __repr__(self) -> str:
-        """Short, since LangChain turns a tool's input into text on every call."""
-        return f"<{len(self)} choices of a place>"
-
-    def __repr__(self) -> str:
         """Short, because LangChain writes out a tool's input on every call."""
         if len(self) != 1:
             return f"{len(self)} choices of a place"

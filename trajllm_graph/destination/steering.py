@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from trajllm_graph.destination.parameters import BANDS
+from trajllm_graph.destination.parameters import ANCHORS, BANDS
 from trajllm_graph.geo import DISTANCE_EDGES_KM
-from trajllm_graph.vocabulary import SCHOOLS, Activity, Category
+from trajllm_graph.vocabulary import Activity, Category
 
 _EDGES = np.concatenate([[0], DISTANCE_EDGES_KM, [np.inf]])
 # Every edge is a multiple of the first, so a band is a look-up, which is several times faster than a search.
@@ -14,18 +14,18 @@ _BAND_OF_STEP = DISTANCE_EDGES_KM.searchsorted(np.arange(0, _EDGES[-2] + _EDGES[
 
 
 class Steering:
-    """One profile for each activity, and one for education at each kind of school. Empty tables steer nothing."""
+    """One profile for each activity, and one for the workplace and each kind of school. Empty tables steer nothing."""
 
     def __init__(
-        self, distance: Mapping[str, Sequence[float]], schools: Mapping[str, Sequence[float]], pull: Mapping[str, float]
+        self, distance: Mapping[str, Sequence[float]], anchors: Mapping[str, Sequence[float]], pull: Mapping[str, float]
     ) -> None:
-        activities, even = [*Activity, *[Activity.EDUCATION] * len(SCHOOLS)], np.ones(BANDS)
+        activities, even = [*Activity, *ANCHORS.values()], np.ones(BANDS)
         self._multipliers = np.array([distance.get(activity.label, even) for activity in activities], float)
-        self._multipliers[len(Activity) :] *= [schools.get(school.label, even) for school in SCHOOLS]
+        self._multipliers[len(Activity) :] *= [anchors.get(anchor.label, even) for anchor in ANCHORS]
         self._pull = np.array([pull.get(activity.label, 0.0) for activity in activities], float)
         self.profiles = np.arange(len(activities))
         self.profile_of = np.arange(len(Activity))[:, None].repeat(len(Category), axis=1)  # [activity, category]
-        self.profile_of[Activity.EDUCATION, list(SCHOOLS)] = self.profiles[len(Activity) :]
+        self.profile_of[list(ANCHORS.values()), list(ANCHORS)] = self.profiles[len(Activity) :]
 
     def factor(self, profile: np.ndarray, km: np.ndarray, heading_km: np.ndarray) -> np.ndarray:
         band = _BAND_OF_STEP.take((km / _EDGES[1]).astype(np.intp), mode="clip")

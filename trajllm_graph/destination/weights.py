@@ -39,7 +39,7 @@ class Weights:
             self.steering, self._openness = Steering({}, {}, {}), 0.0
             self._frequency: FrequencyMap | None = self._frequency_map(parameters, visits[:new_from])
         else:
-            self.steering = Steering(parameters.distance, parameters.school_distance, parameters.pull)
+            self.steering = Steering(parameters.distance, parameters.anchor_distance, parameters.pull)
             self._openness, self._frequency = parameters.openness, None
 
     def profile(self, request: Request) -> np.ndarray:

@@ -9,21 +9,30 @@ import tomlkit
 from trajllm_graph.city.model import City
 from trajllm_graph.destination.forms import Paper, Physical
 from trajllm_graph.destination.frequency import visit_quantiles
-from trajllm_graph.destination.parameters import Parameters
+from trajllm_graph.destination.parameters import ANCHORS, Parameters
 from trajllm_graph.fitting.checkins_choices import FEWEST_VENUES, Checkins, mapped_categories
 from trajllm_graph.fitting.checkins_likelihood import FEWEST_CHOICES, Likelihood, require_choices
+from trajllm_graph.fitting.parameter_text import rounded
+from trajllm_graph.geo import DISTANCE_EDGES_KM
 from trajllm_graph.vocabulary import Category
+
+_BAND_KM = np.append(DISTANCE_EDGES_KM, 2 * DISTANCE_EDGES_KM[-1]) / np.sqrt(2)
 
 
 def fit_checkins(city: City, checkins: pd.DataFrame, source: str | None = None) -> City:
     """`city` with both presets and Eq. 4's distributions fitted to a table from `read_checkins`.
 
-    Its other destination parameters are kept. `source` names the data in the parameter file.
+    `[distance]` and `[pull]` are kept, and so are the lengths of commutes. `source` names the data in the file.
     """
-    Parameters.of(city)
+    before = Parameters.of(city)
     venues = checkins.groupby("venue_id").agg(category=("category", "first"), visits=("time", "size"))
-    tables = {**fitted_presets(checkins), "visits": visit_distributions(venues["category"], venues["visits"])}
-    return city.with_parameters(destinations=with_tables(city.parameter_files["destinations"], tables, source))
+    tables: dict[str, Any] = {
+        **fitted_presets(checkins),
+        "visits": visit_distributions(venues["category"], venues["visits"]),
+    }
+    text = with_tables(city.parameter_files["destinations"], tables, source or "check-ins")
+    anchors = _same_commutes(before, Physical(**tables["physical"]))
+    return city.with_parameters(destinations=with_tables(text, {"anchor_distance": anchors}))
 
 
 def fitted_presets(checkins: pd.DataFrame) -> dict[str, dict[str, float]]:
@@ -37,7 +46,7 @@ def fitted_presets(checkins: pd.DataFrame) -> dict[str, dict[str, float]]:
     likelihood = Likelihood(data, choices, for_a_city=True)
     require_choices(likelihood.choices, "at venues that were visited before or by others")
     forms = {"physical": likelihood.fit(Physical), "paper": likelihood.fit(Paper)}
-    return {name: {key: float(f"{value:.3g}") for key, value in form} for name, form in forms.items()}
+    return {name: {key: rounded(value) for key, value in form} for name, form in forms.items()}
 
 
 def visit_distributions(kinds: pd.Series, visits: pd.Series) -> dict[str, list[int]]:
@@ -48,7 +57,7 @@ def visit_distributions(kinds: pd.Series, visits: pd.Series) -> dict[str, list[i
     return {name: visit_quantiles(each).tolist() for name, each in groups.items() if len(each) >= FEWEST_VENUES}
 
 
-def with_tables(text: str, tables: dict[str, dict[str, Any]], source: str | None) -> str:
+def with_tables(text: str, tables: dict[str, dict[str, Any]], source: str | None = None) -> str:
     """A parameter file with new values in some tables. The rest of it, and its comments, stay."""
     document: Any = tomlkit.parse(text)
     for name, values in tables.items():
@@ -57,5 +66,13 @@ def with_tables(text: str, tables: dict[str, dict[str, Any]], source: str | None
             del table[stale]
         for key, value in values.items():
             table[key] = value
-        document.setdefault("fitted_on", tomlkit.table())[name] = source or "check-ins"
+        if source:
+            document.setdefault("fitted_on", tomlkit.table())[name] = source
     return tomlkit.dumps(document)
+
+
+def _same_commutes(before: Parameters, after: Physical) -> dict[str, list[float]]:
+    """Multipliers for workplaces and schools that undo the change in decay, band by band."""
+    undo = before.physical.nearness(_BAND_KM, _BAND_KM) / after.nearness(_BAND_KM, _BAND_KM).clip(min=1e-100)
+    rows = {anchor.label: undo * before.anchor_distance.get(anchor.label, 1.0) for anchor in ANCHORS}
+    return {name: [rounded(each) for each in row / (row.max() or 1)] for name, row in rows.items()}
