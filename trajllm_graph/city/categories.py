@@ -25,6 +25,11 @@ def nouns() -> dict[Category, str]:
     return {category: facts["noun"] for category, facts in _facts().items()}
 
 
+def residents_served() -> dict[Category, int]:
+    """For the categories that every city must have, the residents for each place."""
+    return {category: facts["serves"] for category, facts in _facts().items() if "serves" in facts}
+
+
 @cache
 def _facts() -> dict[Category, dict[str, Any]]:
     table = tomllib.loads(resource("data", "categories.toml").read_text(encoding="utf-8"))

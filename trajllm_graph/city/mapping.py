@@ -1,26 +1,92 @@
-"""Maps a source's own kinds of place to categories, by the lists in `data/mappings` and a user's additions."""
+"""Maps a source's own kinds of place to categories, by the lists in `data/mappings` and a user's additions.
+
+A kind is words ("Ramen Restaurant"), a hierarchy of them ("Retail > Bookstore") or an OpenStreetMap tag
+("amenity=cafe"). A place that is of several kinds has them joined by "|".
+"""
 
 import re
-import tomllib
 import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
+from trajllm_graph.errors import InputError, unknown
 from trajllm_graph.resources import resource
+from trajllm_graph.tabular import read_toml
 from trajllm_graph.vocabulary import Category
 
+NO_DESTINATION = "none"
+_MAX_WORDS = 12
 
-def _words(text: str) -> tuple[str, ...]:
-    plain = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
-    words = re.findall(r"[^\W_]+", plain.replace("'", "").replace("centre", "center"))
-    return tuple(re.sub(r"ies$", "y", word).removesuffix("s") for word in words if word != "and")
+Phrase = tuple[str, ...]
 
 
 class CategoryMap:
-    def __init__(self) -> None:
-        lists = tomllib.loads(resource("data", "mappings", "words.toml").read_text(encoding="utf-8"))
-        self._phrases = {_words(label): label for label in Category.labels()}
-        self._phrases |= {_words(phrase): label for label, text in lists.items() for phrase in text.split(",")}
+    def __init__(self, additions: str | Path | None = None) -> None:
+        self._phrases: dict[Phrase, str] = {_phrase(label): label for label in Category.labels()}
+        self._tags: dict[str, str] = {}
+        for path in (*sorted(resource("data", "mappings").glob("*.toml")), *filter(None, [additions])):
+            for label, entries in read_toml(path).items():
+                self._add(_label(path, label), _entries(path, label, entries))
 
     def category(self, kind: str) -> str | None:
-        words = _words(kind)
+        """A category's label, `NO_DESTINATION`, or None if the kind is unknown."""
+        labels = [self._tag(each) if "=" in each else self._hierarchy(each) for each in kind.split("|")]
+        destinations = [label for label in labels if label not in (None, NO_DESTINATION)]
+        return (destinations or labels)[0]
+
+    def tags(self, label: str) -> list[str]:
+        return [tag for tag, category in self._tags.items() if category == label]
+
+    def _add(self, label: str, entries: Iterable[str]) -> None:
+        for entry in entries:
+            if "=" in entry:
+                self._tags[re.sub(r"\s*=\s*", "=", entry.strip().lower())] = label
+            else:
+                self._phrases[_phrase(entry)] = label
+
+    def _tag(self, tag: str) -> str | None:
+        key, _, values = tag.lower().partition("=")
+        tags = (f"{key}={value.strip()}" for value in (*values.split(";"), "*"))
+        return next((self._tags[each] for each in tags if each in self._tags), None)
+
+    def _hierarchy(self, kind: str) -> str | None:
+        return next(filter(None, (self._words(level) for level in (kind, *reversed(kind.split(">"))))), None)
+
+    def _words(self, text: str) -> str | None:
+        """The category of the known phrase that ends last, as English names do: "Hotel Bar" is a bar."""
+        words = _phrase(text)
+        if ">" in text:  # a whole hierarchy matches only where a user has listed it
+            return self._phrases.get(words)
         spans = (words[start:end] for end in range(len(words), 0, -1) for start in range(end))
         return next((self._phrases[span] for span in spans if span in self._phrases), None)
+
+
+def kind_label(kind: str) -> str:
+    """What to call a kind in a report: its first alternative's most specific level."""
+    return kind.split("|")[0].split(">")[-1].strip(" '\"[]")
+
+
+def _phrase(text: str) -> Phrase:
+    plain = re.sub("[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", text.casefold()))
+    words = [word for word in re.findall(r"[^\W_]+", plain.replace("centre", "center")) if word != "and"]
+    return tuple(re.sub(r"(?<=[sc]h)es$|s$", "", re.sub("ies$", "y", word)) for word in words[-_MAX_WORDS:])
+
+
+def _label(path: str | Path, label: str) -> str:
+    choices = [NO_DESTINATION, *Category.labels()]
+    known = re.sub(r"[\s-]+", "_", label.strip().lower())
+    if known not in choices:
+        raise InputError(f"{path}: {unknown('category', label, choices)}")
+    return known
+
+
+def _entries(path: str | Path, label: str, entries: Any) -> list[str]:
+    """A list, a text with commas, or a table of OpenStreetMap keys, as one list."""
+    if isinstance(entries, dict):
+        return [f"{key}={value}" for key, values in entries.items() for value in _entries(path, label, values)]
+    if isinstance(entries, str):
+        return entries.split(",")
+    if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
+        raise InputError(f'{path}: {label} should be a list of kinds, such as ["tea house", "amenity=cafe"].')
+    return entries

@@ -2,14 +2,17 @@
 
 from trajllm_graph.tabular.cells import booleans, check, coordinates, numbers, timestamps
 from trajllm_graph.tabular.sources import existing_file, read_toml
-from trajllm_graph.tabular.tables import as_table, read_table
+from trajllm_graph.tabular.tables import Aliases, as_table, column_key, missing_column, read_table
 
 __all__ = [
+    "Aliases",
     "as_table",
     "booleans",
     "check",
+    "column_key",
     "coordinates",
     "existing_file",
+    "missing_column",
     "numbers",
     "read_table",
     "read_toml",

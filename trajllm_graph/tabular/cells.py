@@ -75,11 +75,13 @@ def timestamps(table: pd.DataFrame, column: str) -> pd.Series:
     return times if zoned[0] else times.dt.tz_localize(None)
 
 
-def coordinates(table: pd.DataFrame, lat: str = "lat", lon: str = "lon") -> tuple[np.ndarray, np.ndarray]:
-    """Latitudes and longitudes in degrees, NaN where a cell is empty."""
+def coordinates(
+    table: pd.DataFrame, lat: str = "lat", lon: str = "lon", projected: str = "Convert projected metres to WGS 84"
+) -> tuple[np.ndarray, np.ndarray]:
+    """Latitudes and longitudes in degrees, NaN where a cell is empty. `projected` advises whoever has metres."""
     north, east = (_parse(table, column, optional=True, small=True) for column in (lat, lon))
     for column, values in ((lat, north), (lon, east)):
-        check(table, column, ~(abs(values) > 360), "is not in degrees. Projected metres need converting to WGS 84")
+        check(table, column, ~(abs(values) > 360), f"is not in degrees. {projected}")
     swapped = ". Latitude and longitude look swapped" if (abs(east[abs(north) > 90]) <= 90).all() else ""
     check(table, lat, ~(abs(north) > 90), f"is beyond 90 degrees{swapped}")
     return north, np.where(abs(east) > 180, (east + 180) % 360 - 180, east)

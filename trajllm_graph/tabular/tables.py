@@ -38,9 +38,9 @@ def read_table(
 ) -> pd.DataFrame:
     """Read CSV, TSV (also compressed), a workbook or Parquet as text cells, indexed by line number.
 
-    `columns` gives each canonical name its aliases, best first; case, spaces and punctuation do not matter. A column
-    that the file lacks is absent from the result, and an empty cell is "". `layouts` names the columns of published
-    tab-separated files that have no header, told apart by their number.
+    `columns` gives each canonical name its aliases, best first; case, spaces and punctuation do not matter. The name
+    itself is tried first, unless it is listed. A column that the file lacks is absent from the result, and an empty
+    cell is "". `layouts` names the columns of published tab-separated files that have no header.
     """
     path = existing_file(path)
     if path.suffix.lower() == ".parquet":
@@ -51,7 +51,7 @@ def read_table(
     rows = dropwhile(lambda row: row[0] <= header.line, ways[header.reading](header.line > 0))
     table = _collect(path, rows, len(header.names), positions)
     table.attrs = {"unit": "line", "separator": header.reading}
-    return _finish(table, path, {name: header.names[position] for name, position in positions.items()})
+    return _finish(table, path, header.names, positions)
 
 
 def as_table(
@@ -65,10 +65,25 @@ def as_table(
     )
     table = table.set_axis(pd.RangeIndex(1, len(frame) + 1))
     table.attrs = {"unit": "row"}
-    return _finish(table, source, {name: names[position] for name, position in positions.items()})
+    return _finish(table, source, names, positions)
 
 
-def tidy(cells: pd.Series) -> pd.Series:
+def missing_column(table: pd.DataFrame, name: str, aliases: Sequence[str], advice: str) -> InputError:
+    """The error for a column that turned out to be needed."""
+    return InputError(f"{_no_column(table.attrs['source'], name, aliases, table.attrs['names'])} {advice}")
+
+
+def _no_column(source: str | Path, name: str, aliases: Sequence[str], found: str) -> InputError:
+    first, *others = aliases if name in aliases else (name, *aliases)
+    also = f" (or {', '.join(others[:5])})" if others else ""
+    return InputError(f"{source} has no column {first}{also}. Its columns are: {found}.")
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(repr(name.strip()[:40]) for name in names[:30])
+
+
+def _tidy(cells: pd.Series) -> pd.Series:
     """Text as it looks: composed accents, plain spaces, and nothing invisible or around it."""
     cells = cells.str.strip()
     unusual = cells.str.contains(r"[^ -~]")
@@ -78,16 +93,16 @@ def tidy(cells: pd.Series) -> pd.Series:
     return cells
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
     """A column's name without case, punctuation or a unit in brackets."""
     return re.sub(r"(?<=\w)\s*[(\[].*[)\]]\s*$|[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _find_header(path: Path, ways: Mapping[str, Rows], columns: Aliases, layouts: Sequence[Sequence[str]]) -> _Header:
     """The row near the top, under any reading of the file, that holds most of the wanted names."""
-    wanted = {_key(alias): name for name, aliases in columns.items() for alias in (name, *aliases)}
+    wanted = {column_key(alias): name for name, aliases in columns.items() for alias in (name, *aliases)}
     rows = [
-        _Header(len({wanted[key] for key in map(_key, cells) if key in wanted}), reading, line, cells)
+        _Header(len({wanted[key] for key in map(column_key, cells) if key in wanted}), reading, line, cells)
         for reading, top in ways.items()
         for line, cells in islice(top, HEADER_WITHIN_ROWS)
         if any(cell.strip() for cell in cells)
@@ -109,17 +124,17 @@ def _positions(
     source: str | Path, names: Sequence[str], columns: Aliases, required: Collection[str], keep_others: bool
 ) -> dict[str, int]:
     """Where each wanted column is among `names`."""
-    keys, positions = [_key(name) for name in names], {}
+    keys, positions = [column_key(name) for name in names], {}
     for name, aliases in columns.items():
-        key = next((key for key in map(_key, (name, *aliases)) if key in keys), None)
+        key = next(
+            (key for key in map(column_key, aliases if name in aliases else (name, *aliases)) if key in keys), None
+        )
         if key is not None:
             if keys.count(key) > 1:
                 raise InputError(f"{source} has two columns called {names[keys.index(key)]!r}. Remove or rename one.")
             positions[name] = keys.index(key)
         elif name in required:
-            others = f" (or {', '.join(aliases)})" if aliases else ""
-            found = ", ".join(repr(name.strip()[:40]) for name in names[:30])
-            raise InputError(f"{source} has no column {name}{others}. Its columns are: {found}.")
+            raise _no_column(source, name, aliases, _listed(names))
     unused = {name.strip(): at for at, name in enumerate(names) if keys[at] and at not in positions.values()}
     return positions | {name: at for name, at in unused.items() if keep_others and name not in positions}
 
@@ -162,10 +177,13 @@ def _read_parquet(path: Path) -> pd.DataFrame:
         raise InputError(f"{path} cannot be read as Parquet: {error}") from None
 
 
-def _finish(table: pd.DataFrame, source: str | Path, headers: Mapping[str, str]) -> pd.DataFrame:
+def _finish(
+    table: pd.DataFrame, source: str | Path, names: Sequence[str], positions: Mapping[str, int]
+) -> pd.DataFrame:
     if not len(table):
         raise InputError(f"{source} has column names but no rows.")
     for name in table:
-        table[name] = tidy(table[name])
-    table.attrs |= {"source": str(source), "headers": {name: header.strip() for name, header in headers.items()}}
+        table[name] = _tidy(table[name])
+    headers = {name: names[at].strip() for name, at in positions.items()}
+    table.attrs |= {"source": str(source), "headers": headers, "names": _listed(names)}
     return table

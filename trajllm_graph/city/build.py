@@ -1,0 +1,100 @@
+"""Builds a city from a file of places and, if there are any, files of homes and of population."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from trajllm_graph.city import homes as housing
+from trajllm_graph.city.census import with_population
+from trajllm_graph.city.extent import Box, local_timezone
+from trajllm_graph.city.folder import save_city
+from trajllm_graph.city.location import country_of, known_timezone
+from trajllm_graph.city.mapping import CategoryMap
+from trajllm_graph.city.model import City
+from trajllm_graph.city.places import Selection
+from trajllm_graph.city.readers import Source, read_places
+from trajllm_graph.city.stand_ins import with_stand_ins
+from trajllm_graph.errors import InputError
+from trajllm_graph.files import refuse_existing
+from trajllm_graph.geo import Plane
+
+
+def build_city(
+    places: str | Path | Source,
+    homes: str | Path | None = None,
+    population: str | Path | None = None,
+    *,
+    out: str | Path | None = None,
+    name: str | None = None,
+    timezone: str | None = None,
+    bbox: str | Sequence[float] | None = None,
+    categories: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    crs: str | None = None,
+    credits: Sequence[str] = (),
+) -> City:
+    """Build a city, and save it if `out` is given. Its `report` says what was kept, dropped and could not be mapped.
+
+    `bbox` is west, south, east and north. `categories` is a TOML file that extends the category mappings. `columns`
+    names unusual columns, as in {"category": "Art"}, and `crs` the system of coordinates that are not degrees.
+    """
+    if out is not None:
+        refuse_existing(Path(out))
+    box, mapping = None if bbox is None else Box.parse(bbox), CategoryMap(categories)
+    timezone, columns = timezone and known_timezone(timezone), dict(columns or {})
+    residents_column = columns.pop("residents", None)
+    source = places if isinstance(places, Source) else read_places(places, columns, crs)
+    selection = Selection(source, mapping, box)
+    lat, lon = (selection.places[column].to_numpy() for column in ("lat", "lon"))
+    zone, plane = local_timezone(source.name, lat, lon, timezone), Plane.around(lat, lon)
+    dwellings, note = _homes(selection, plane, homes, residents_column, crs)
+    city = City(
+        name=name or Path(out or source.name).resolve().name.split(".")[0],
+        timezone=timezone or zone,
+        plane=plane,
+        places=with_stand_ins(selection.places, dwellings, plane),
+        homes=dwellings,
+        country=country_of(zone) or country_of(timezone or zone),
+        credits=(*source.credits, *credits),
+        notes=(f"Places are from {Path(source.name).name}.", note),
+        report=selection.report(),
+    )
+    city = city if population is None else _with_census(city, population)
+    if out is not None:
+        save_city(city, out)
+    return city
+
+
+def _homes(
+    selection: Selection, plane: Plane, path: str | Path | None, column: str | None, crs: str | None
+) -> tuple[pd.DataFrame, str]:
+    """The best homes to be had, and a note of where they come from."""
+    points = plane.project(selection.places["lat"], selection.places["lon"])
+    if path is not None:
+        everyone = housing.homes_from_file(path, plane, column, crs)
+        homes = housing.near_places(everyone, points, plane)
+        if homes.empty:
+            raise InputError(
+                f"Nobody in {path} lives near the places, which are at latitude {plane.lat}, longitude {plane.lon}. "
+                "Is it another city's file, or are latitude and longitude swapped in one of the two?"
+            )
+        share = homes["residents"].sum() / everyone["residents"].sum()
+        return homes, f"Homes are from {Path(path).name}: the {share:.0%} of its residents who live among the places."
+    homes = housing.near_places(housing.homes_from_buildings(selection.dwellings), points, plane)
+    if len(homes) >= max(housing.MIN_DWELLINGS, len(points) / housing.PLACES_PER_DWELLING):
+        return homes, f"Homes are the {len(homes):,} buildings tagged as residential, with residents by floor area."
+    return housing.estimated_homes(
+        points, plane
+    ), "Homes are an estimate from where the places are. --homes does better."
+
+
+def _with_census(city: City, path: str | Path) -> City:
+    census, kept = with_population(city.parameter_files["census"], path)
+    city = city.with_parameters(census=census)
+    return replace(
+        city,
+        borrowed=(*(f"census.{table}" for table in kept), *city.borrowed),
+        notes=(*city.notes, f"The population is from {Path(path).name}."),
+    )

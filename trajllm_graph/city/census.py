@@ -1,0 +1,127 @@
+"""Reads a plain census table into the tables of `census.toml`."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tomlkit
+
+from trajllm_graph.errors import InputError
+from trajllm_graph.tabular import check, missing_column, numbers, read_table
+
+_SEXES = ("male", "female")
+_COLUMNS = {
+    "age": ("age_group", "age_band", "age_range", "ages", "from_age", "group"),
+    "sex": ("gender",),
+    "count": ("population", "value", "people", "persons", "residents", "weight", "percent", "share", "number", "total"),
+    "male": ("males", "men", "m"),
+    "female": ("females", "women", "f"),
+    "table": ("variable", "measure"),
+    "industry": ("sector",),
+    "employed": ("workers",),
+    "employment_rate": (),
+}
+_SEX_WORDS = {
+    **dict.fromkeys(("male", "males", "m", "man", "men"), "male"),
+    **dict.fromkeys(("female", "females", "f", "w", "woman", "women"), "female"),
+    **dict.fromkeys(("", "total", "all", "both", "both sexes", "persons", "t"), "both"),
+}
+_AGE_BAND = re.compile(
+    r"^(?:aged? )?(?P<under>under |less than |< ?)?(?P<low>\d{1,3})(?:\.0)?(?: ?(?:-|–|—|~|to) ?(?P<high>\d+))?"
+    r"(?:[ +~-]|years?|yrs?|old|and|or|over|older|more|above|up|plus|歳|以上)*$",
+    re.IGNORECASE,
+)
+_NO_AGE = r"(?i)total.*|all( ages)?|unknown|not stated"
+
+
+def with_population(census: str, path: str | Path) -> tuple[str, list[str]]:
+    """The text of `census.toml` with the tables that a file gives replaced, and the names of those that remain."""
+    document, own = tomlkit.parse(census), read_population(path)
+    kept = {name: table for name, table in document.unwrap().items() if name not in own}
+    heading = f"# {', '.join(own)}: from {Path(path).name!r}. The other tables are borrowed from the defaults.\n\n"
+    return heading + tomlkit.dumps(own | kept), list(kept)
+
+
+def read_population(path: str | Path) -> dict[str, dict[str, Any]]:
+    """Those of the tables `age_sex`, `employment` and `industries` that a file gives."""
+    table = read_table(path, _COLUMNS)
+    if "age" not in table and "industry" not in table:
+        raise missing_column(table, "age", _COLUMNS["age"], "A census table has age, male and female.")
+    if "count" not in table and not all(sex in table for sex in _SEXES):
+        raise missing_column(table, "count", _COLUMNS["count"], "Or give the two columns male and female.")
+    topic = table.get("table", pd.Series("", table.index)).str.lower()
+    by_industry = topic.str.contains("industr") | (table["industry"] != "" if "industry" in table else False)
+    rates = topic.str.contains("employ") & ~by_industry
+    ages = table[~by_industry & ~rates]
+    own = {"age_sex": _weights(path, _by_age(ages, "count"))} if len(ages) else {}
+    if rates.any() or "employed" in table or "employment_rate" in table:
+        own["employment"] = _employment(path, table[rates], ages)
+    if by_industry.any():
+        own["industries"] = _industries(path, table[by_industry])
+    return own
+
+
+def _by_age(table: pd.DataFrame, column: str, is_rate: bool = False) -> pd.DataFrame:
+    """A column by the first age of each band, for each sex. Rows of one band and sex, say by district, add up."""
+    table = table[~table["age"].str.fullmatch(_NO_AGE)]
+    if column == "count" and all(sex in table for sex in _SEXES):
+        values = pd.DataFrame({sex: numbers(table, sex, low=0) for sex in _SEXES})
+    else:
+        sexes = table.get("sex", pd.Series("", table.index)).str.lower().map(_SEX_WORDS)
+        if "sex" in table:
+            check(table, "sex", sexes.notna(), "is neither male nor female")
+        value, split = numbers(table, column, np.nan if column != "count" else None, low=0), (sexes != "both").any()
+        values = pd.DataFrame(
+            {sex: np.where(sexes == sex, value, np.nan) if split else value / (1 if is_rate else 2) for sex in _SEXES}
+        )
+    bands = values.groupby(_first_ages(table))
+    return (bands.mean() if is_rate else bands.sum()).fillna(0)
+
+
+def _first_ages(table: pd.DataFrame) -> np.ndarray:
+    bands = table["age"].str.normalize("NFKC").str.extract(_AGE_BAND)
+    problem = "is not an age or a band like 20-24 or 85+ (a spreadsheet may have made a date of it)"
+    check(table, "age", bands["low"].astype(float) <= 120, problem)
+    low, under = bands["low"].astype(int).to_numpy(), bands["under"].notna().to_numpy()
+    first, last = np.where(under, 0, low), np.where(under, low - 1, bands["high"].astype(float).fillna(0))
+    starts = np.append(np.unique(first), np.inf)
+    following = starts[np.searchsorted(starts, first, side="right")]
+    one_end = pd.Series(last).groupby(first).transform("nunique") == 1
+    check(table, "age", (last <= following) & one_end, "overlaps another band. Remove the subtotals")
+    return first
+
+
+def _weights(path: str | Path, by_age: pd.DataFrame) -> dict[str, Any]:
+    if not by_age[by_age.index >= 15].to_numpy().any():
+        raise InputError(f"{path} counts no adults.")
+    return _from_birth(by_age)
+
+
+def _employment(path: str | Path, rate_rows: pd.DataFrame, ages: pd.DataFrame) -> dict[str, Any]:
+    if len(rate_rows) or "employment_rate" in ages:
+        rates = _by_age(rate_rows, "count", True) if len(rate_rows) else _by_age(ages, "employment_rate", True)
+        rates /= 100 if rates.to_numpy().max() > 1 else 1
+    else:
+        rates = (_by_age(ages, "employed") / _by_age(ages, "count")).fillna(0)
+    if rates.to_numpy().max() > 1:
+        raise InputError(f"{path} has more people in work than people, at ages from {rates.max(axis=1).idxmax()}.")
+    return _from_birth(rates.round(4))
+
+
+def _from_birth(by_age: pd.DataFrame) -> dict[str, Any]:
+    """Bands as `census.toml` has them: ages below the first one given count as zero."""
+    by_age = by_age.reindex(by_age.index.union([0]), fill_value=0.0)
+    return {"from_age": by_age.index.tolist(), **{sex: by_age[sex].tolist() for sex in _SEXES}}
+
+
+def _industries(path: str | Path, table: pd.DataFrame) -> dict[str, Any]:
+    column = "industry" if "industry" in table else "age"  # a long table names both in one column
+    check(table, column, table[column] != "", "is missing")
+    table = table[~table[column].str.fullmatch(_NO_AGE)]
+    counts = [numbers(table, name, low=0) for name in (["count"] if "count" in table else _SEXES)]
+    workers = pd.Series(np.sum(counts, axis=0)).groupby(table[column].to_numpy(), sort=False).sum()
+    if not workers.any():
+        raise InputError(f"{path} counts no workers in any industry.")
+    return {str(name): float(count) for name, count in workers.items()}

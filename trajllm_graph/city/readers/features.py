@@ -1,0 +1,140 @@
+"""Reads files of shapes in any coordinate system: GeoJSON, GeoPackage, shapefiles, GeoParquet and their like."""
+
+import json
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from trajllm_graph.city.columns import PLACE_ALIASES
+from trajllm_graph.city.readers.nested import NESTED_COLUMNS, flatten, is_overture
+from trajllm_graph.city.readers.source import OVERTURE_CREDIT, Source, has_kinds, source_of
+from trajllm_graph.errors import InputError, TrajLLMError, require
+from trajllm_graph.tabular import Aliases, as_table, check, column_key, coordinates, missing_column, numbers
+
+WGS84 = "EPSG:4326"
+_GDAL_SUFFIXES = (".geojson", ".json", ".geojsonl", ".geojsons", ".geojsonseq", ".gpkg", ".shp", ".zip", ".fgb", ".kml")
+_PARQUET_SUFFIXES = (".parquet", ".geoparquet")
+_EQUAL_AREA = "EPSG:6933"
+
+Layer = Any  # a GeoDataFrame, from an optional dependency
+
+
+def is_spatial(path: Path) -> bool:
+    """Whether a file holds shapes, rather than columns of coordinates."""
+    if path.suffix.lower() not in _PARQUET_SUFFIXES:
+        return path.suffix.lower() in _GDAL_SUFFIXES
+    with _reading(path):
+        return _shape_column(pq.read_schema(path)) is not None
+
+
+def read_source(path: Path, aliases: Aliases, required: Collection[str], crs: str | None) -> Source:
+    """The places in every layer that says what kind its features are."""
+    layers = [(layer, flatten(layer)) for layer in read_layers(path, aliases, crs)]
+    if len(layers) > 1:
+        layers = [pair for pair in layers if has_kinds(as_table(pair[1].head(1), path, aliases))] or layers
+    sources = [layer_source(layer, as_table(flat, path, aliases, required)) for layer, flat in layers]
+    credits = (OVERTURE_CREDIT,) if is_overture(layers[0][0]) else sources[0].credits
+    return replace(sources[0], rows=pd.concat([each.rows for each in sources], ignore_index=True), credits=credits)
+
+
+def layer_source(layer: Layer, table: pd.DataFrame) -> Source:
+    """A layer in WGS 84, with its attributes as a table of text, as a source. A shape becomes a point within it."""
+    shapely = require("shapely", "geo")
+    shapes = layer.geometry.to_numpy().copy()
+    is_shape = shapely.get_type_id(shapes) > 0
+    area = np.full(len(shapes), np.nan)
+    area[is_shape] = area_m2(layer.geometry[is_shape])
+    shapes[is_shape] = shapely.point_on_surface(shapes[is_shape])
+    lon, lat = shapely.bounds(shapes)[:, :2].T
+    return source_of(table, lat, lon, np.where(area > 0, area, np.nan))
+
+
+def area_m2(shapes: Any) -> np.ndarray:
+    return np.asarray(shapes.to_crs(_EQUAL_AREA).area)
+
+
+def read_layers(path: Path, aliases: Aliases, crs: str | None) -> list[Layer]:
+    """A file's layers in WGS 84. Of a large Parquet file, only the columns that may be wanted are read."""
+    require("geopandas", "geo")
+    with _reading(path), warnings.catch_warnings(action="ignore"):  # GDAL warns of mixed types and repeated ids
+        layers = [_parquet_layer(path, aliases)] if path.suffix.lower() in _PARQUET_SUFFIXES else _gdal_layers(path)
+    if not any(map(len, layers)):
+        raise InputError(f"{path} holds no features.")
+    return [_in_degrees(path, layer, crs) for layer in layers if len(layer)]
+
+
+def positions(table: pd.DataFrame, crs: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """A table's latitudes and longitudes, from two columns or from one of points in well-known text."""
+    if "geometry" in table and not ("lat" in table and "lon" in table):
+        points = table["geometry"].str.extract(r"(?i)POINT\s*Z?\s*\(\s*(\S+)\s+([^\s)]+)")
+        check(table, "geometry", points[0].notna() | (table["geometry"] == ""), "is not a POINT (longitude latitude)")
+        table = table.assign(lon=points[0].fillna(""), lat=points[1].fillna(""))
+    for column in ("lat", "lon"):
+        if column not in table:
+            raise missing_column(table, column, PLACE_ALIASES[column], f"Name yours with --column {column}=NAME.")
+    if crs is None or _crs(crs).equals(WGS84):
+        return coordinates(table, projected="If these are projected metres, name their system, as in --crs EPSG:3067")
+    transformer = require("pyproj", "geo").Transformer.from_crs(_crs(crs), WGS84, always_xy=True)
+    lon, lat = transformer.transform(numbers(table, "lon", np.nan), numbers(table, "lat", np.nan))
+    return lat, lon
+
+
+def _crs(name: str) -> Any:
+    pyproj = require("pyproj", "geo")
+    try:
+        return pyproj.CRS(f"EPSG:{name}" if name.isdigit() else name)
+    except pyproj.exceptions.CRSError:
+        raise InputError(f"Unknown coordinate system {name!r}. Give one like EPSG:3067.") from None
+
+
+def _in_degrees(path: Path, layer: Layer, crs: str | None) -> Layer:
+    if crs is not None or layer.crs is None or not (layer.crs.is_geographic or layer.crs.is_projected):
+        layer = layer.set_crs(_crs(crs or WGS84), allow_override=True)
+    if layer.crs.is_geographic:
+        east, north = np.abs(layer.geometry.bounds[["minx", "miny"]]).median()
+        if max(east, north) > 360:
+            raise InputError(f"{path} holds projected numbers, not degrees. Name their system, as in --crs EPSG:3067.")
+        if north > 90:
+            raise InputError(f"{path} has latitudes beyond 90 degrees. Latitude and longitude look swapped.")
+    return layer.to_crs(WGS84)
+
+
+def _gdal_layers(path: Path) -> list[Layer]:
+    pyogrio = require("pyogrio", "geo")
+    if path.suffix.lower() not in (".gpkg", ".zip", ".kml"):  # listing layers would parse a GeoJSON file twice
+        return [pyogrio.read_dataframe(path)]
+    return [pyogrio.read_dataframe(path, layer=name) for name, shape in pyogrio.list_layers(path) if shape]
+
+
+def _parquet_layer(path: Path, aliases: Aliases) -> Layer:
+    geopandas, schema = require("geopandas", "geo"), pq.read_schema(path)
+    shape = _shape_column(schema)
+    wanted = {column_key(alias) for name, others in aliases.items() for alias in (name, *others, *NESTED_COLUMNS)}
+    table = pq.read_table(path, columns=[name for name in schema.names if name == shape or column_key(name) in wanted])
+    described = json.loads((schema.metadata or {}).get(b"geo", "{}")).get("columns", {}).get(shape, {})
+    attributes = table.drop_columns(shape).to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+    shapes = geopandas.GeoSeries.from_wkb(table[shape].to_numpy(), crs=described.get("crs"))
+    return geopandas.GeoDataFrame(attributes, geometry=shapes)
+
+
+def _shape_column(schema: pa.Schema) -> str | None:
+    binary = (field.name for field in schema if "binary" in str(getattr(field.type, "storage_type", field.type)))
+    return next((name for name in binary if name.lower() in ("geometry", "geom", "wkb_geometry")), None)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except TrajLLMError:
+        raise
+    except Exception as error:  # GDAL, GEOS and Arrow share no base class for a damaged file
+        raise InputError(f"{path} cannot be read as a file of shapes: {str(error).split(';')[0]}") from error
