@@ -58,12 +58,16 @@ class AgentMemory:
         return importance(memory, self._experience, today)
 
     def faded(self, today: dt.date) -> list[Memory]:
-        """The records below the threshold, and as many more of the least important as keep a week within the limit."""
+        """The days and weeks below the threshold, then the least important records until the next week has room.
+
+        Nothing summarises a month, so it goes only for room.
+        """
         needed = {*self.at_hand(), *self.sources("month")}
         scored = [(self.importance(memory, today), memory) for memory in self.records.values() if memory not in needed]
         scored.sort(key=lambda pair: pair[0])
-        surplus = len(self.records) + _ADDED_BETWEEN_PRUNINGS - MAX_RECORDS
-        return [memory for rank, (score, memory) in enumerate(scored) if score < THRESHOLD or rank < surplus]
+        faded = [memory for score, memory in scored if score < THRESHOLD and memory.level != "month"]
+        surplus = len(self.records) - len(faded) + _ADDED_BETWEEN_PRUNINGS - MAX_RECORDS
+        return faded + [memory for _, memory in scored if memory not in faded][: max(surplus, 0)]
 
     def _unfolded(self, level: Level, above: Level) -> list[Memory]:
         folded = self._levels[above][-1].last if self._levels[above] else dt.date.min

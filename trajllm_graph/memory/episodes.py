@@ -9,7 +9,7 @@ import numpy as np
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import Day
 from trajllm_graph.runs.stays import Stays
-from trajllm_graph.vocabulary import NONE, Activity, Category, Mode
+from trajllm_graph.vocabulary import NONE, Activity, Category, Decider, Mode
 
 if TYPE_CHECKING:
     from trajllm_graph.memory.visits import Visits
@@ -30,6 +30,7 @@ class Episode(NamedTuple):
     mode: str | None = None  # of the trip that led here
     unfamiliar: bool = False  # not among the places that the agent's habits knew that morning
     companions: tuple[str, ...] = ()
+    with_family: bool = False  # otherwise any companions are friends or colleagues
 
 
 @dataclass
@@ -70,7 +71,8 @@ def day_records(
         () if joint == NONE else tuple(name for other, name in companions.get(joint, ()) if other != agent_id)
         for joint, agent_id in zip(stays.joint.tolist(), agent_ids.tolist(), strict=True)
     ]
-    episodes = list(map(Episode, *(column.tolist() for column in columns), company))
+    with_family = (stays.decided_by == Decider.HOUSEHOLD).tolist()
+    episodes = list(map(Episode, *(column.tolist() for column in columns), company, with_family))
     rows, firsts, counts = np.unique(stays.row, return_index=True, return_counts=True)
     return [
         DayRecord(int(agent_ids[first]), day, episodes[first : first + count], tuple(events.get(row, ())))

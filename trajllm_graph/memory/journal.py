@@ -32,7 +32,7 @@ class Journal:
         self, folder: Path | None, shard: int, embeddings: str, days_done: int = 0, access: Access | None = None
     ) -> None:
         self._embedder = Embedder(embeddings, access)
-        self._log = Log.of_shard(folder, shard) if folder else None
+        self._log = Log(folder, shard) if folder else None
         self._agents = self._log.restore(days_done) if self._log else {}
         self._changes: dict[int, Changes] = defaultdict(Changes)
         self._committed: int | None = None

@@ -130,17 +130,18 @@ def _whereabouts(tally: Tally, limit: int) -> str:
 
 
 def _worth_telling(episodes: Sequence[Episode]) -> list[Episode]:
-    """Stays away from home, and work or study at home. A break at the same place joins the stay around it."""
+    """Stays away from home, and work or study at home. A meal on the spot joins the stay before it."""
     told: list[Episode] = []
     joinable = False
     for episode in episodes:
-        if episode.category == "home" and episode.activity not in ("work", "education"):
-            joinable = joinable and episode.mode is None and episode.activity == "meal"
-        elif joinable and episode.mode is None and not episode.companions:
+        goes_on = joinable and episode.mode is None and not episode.companions
+        if goes_on and episode.activity in (told[-1].activity, "meal"):
             told[-1] = told[-1]._replace(end=episode.end)
-        else:
+        elif episode.category != "home" or episode.activity in ("work", "education"):
             told.append(episode)
-            joinable = episode.activity != "meal"
+            joinable = not episode.companions
+        else:
+            joinable = False
     return told
 
 
@@ -150,7 +151,7 @@ def _sentence(episode: Episode, clock: Sequence[str]) -> str:
         action = "breakfast" if episode.start < _LUNCH else "lunch" if episode.start < _DINNER else "dinner"
     sentence = f"{clock[episode.start]}-{clock[episode.end]} {action} at {_place(episode)}"
     if episode.companions:
-        sentence += f" with {' and '.join(episode.companions)}"
+        sentence += f" with {' and '.join(episode.companions)} ({'family' if episode.with_family else 'friend'})"
     if episode.mode and episode.mode != "walk":
         sentence += f", by {episode.mode}"
     return f"{sentence}, unfamiliar" if episode.unfamiliar else sentence

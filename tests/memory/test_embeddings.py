@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+
+from tests.memory.days import day, live, stored, workday
+from trajllm_graph.errors import InputError, RunStopped
+from trajllm_graph.memory.embeddings import is_at_hand, load_embedder
+from trajllm_graph.memory.encoders import downloaded
+from trajllm_graph.memory.journal import Journal
+from trajllm_graph.memory.search import rank
+from trajllm_graph.memory.summaries import summarize_day
+
+EVENINGS = [
+    None,
+    ("meal", "restaurant", "Trattoria Luna", "Yui Sato"),
+    ("meal", "restaurant", "Ramen house 4b7b88"),
+    ("leisure", "bar", "Owl", "Ken Mori"),
+    ("leisure", "cafe", "Café Ekberg"),
+    ("worship", "worship", "明治神宮"),
+    ("errand", "medical", "Sakura Clinic"),
+    ("sport", "gym", "Iron Works"),
+    None,
+]
+MEMORIES = [summarize_day(workday(0, index, evening)) for index, evening in enumerate(EVENINGS)]
+
+
+def search(query, embedder):
+    return [MEMORIES.index(memory) for memory, _ in rank(MEMORIES, embedder.vectors_of(MEMORIES), query, embedder)]
+
+
+@pytest.mark.parametrize(
+    ("query", "best"),
+    [
+        ("restaurants", {1, 2}),
+        ("dinner with friends", {1}),
+        ("4b7b88", {2}),
+        ("TRATTORIA luna", {1}),
+        ("When did you last go for a beer?", {3}),
+        ("Ken", {3}),
+        ("cafe ekberg", {4}),
+        ("神宮", {5}),
+        ("seeing the doctor", {6}),
+        ("exercise", {7}),
+        ("Thursday", {3}),
+    ],
+)
+def test_the_default_embedder_finds_the_right_days(query, best):
+    assert set(search(query, load_embedder("hash"))[: len(best)]) == best
+
+
+@pytest.mark.parametrize("query", ["zeppelin", "???", "the"])
+def test_the_default_embedder_finds_nothing_that_is_not_there(query):
+    assert search(query, load_embedder("hash")) == []
+
+
+def test_a_sentence_model_finds_what_shares_no_word(minilm):
+    assert search("Italian cuisine", load_embedder("hash")) == []
+    assert search("Italian cuisine", minilm)[0] == 1
+    assert search("4b7b88", minilm)[0] == 2
+    alone, among = minilm.embed(["a cat"]), minilm.embed(["a cat", "word " * 2000])
+    assert (alone[0] == among[0]).all()
+    assert is_at_hand("sentence-transformers/all-MiniLM-L6-v2")
+
+
+def test_a_sentence_model_can_be_a_folder_but_a_run_cannot_choose_one(minilm):
+    folder = str(downloaded(minilm.name))
+    assert np.allclose(load_embedder(folder).embed(["a cat"]), minilm.embed(["a cat"]))
+    assert not is_at_hand(folder)
+
+
+def test_a_sentence_model_fills_chroma(tmp_path, minilm):
+    journal = Journal(tmp_path, 0, minilm.name)
+    live(journal, range(9), record=lambda agent, index: workday(agent, index, EVENINGS[index]))
+    assert "Trattoria Luna" in journal.recall([0], day(9), ["Italian cuisine"])[0][0]
+    journal.close()
+    assert len(stored(tmp_path)) == 10
+
+
+@pytest.mark.parametrize("name", ["", "no such/model/at all", "../folder"])
+def test_a_bad_name_is_refused(name):
+    with pytest.raises(InputError, match="Use hash, a sentence model"):
+        load_embedder(name)
+
+
+def test_a_folder_without_weights_is_refused(tmp_path):
+    (tmp_path / "tokenizer.json").write_text("{}")
+    with pytest.raises(InputError, match=r"needs a readable onnx/model\.onnx"):
+        load_embedder(str(tmp_path))
+
+
+def test_an_endpoint_embeds_each_memory_once_even_across_a_resume(tmp_path, endpoint):
+    for days in (range(5), range(5, 9)):
+        journal = Journal(tmp_path, 0, "openai:small", days_done=days[0])
+        live(journal, days, query="lunch")
+        journal.close()
+    assert sorted(text for text in endpoint.texts if text != "lunch") == sorted(stored(tmp_path).values())
+    assert set(endpoint.keys) == {"Bearer sk-not-a-real-key"}
+    assert not any(b"sk-not" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+
+def test_an_endpoint_that_changed_its_model_stops_the_run(tmp_path, endpoint):
+    journal = Journal(tmp_path, 0, "openai:small")
+    live(journal, range(5))
+    endpoint.dimensions = 12
+    with pytest.raises(RunStopped, match="same model"):
+        live(journal, [5])
+    journal.close()
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "message"),
+    [
+        (401, None, "401 Unauthorized"),
+        (404, None, "404"),
+        (200, b"<html>", "vectors"),
+        (200, b'{"data": []}', "vectors"),
+    ],
+)
+def test_a_bad_endpoint_is_refused_without_showing_the_key(endpoint, status, body, message):
+    endpoint.status, endpoint.body = status, body
+    with pytest.raises(InputError, match=message) as refusal:
+        load_embedder("openai:small")
+    assert "sk-not" not in str(refusal.value)
