@@ -1,0 +1,95 @@
+"""Origin-destination matrices by hour and mode, on H3 cells or the user's zones."""
+
+from pathlib import Path
+from typing import Any
+
+import h3
+import numpy as np
+import pandas as pd
+
+from trajllm_graph.errors import InputError, require, unknown
+from trajllm_graph.export.sinks import write_table
+from trajllm_graph.export.source import Source
+
+DEFAULT_RESOLUTION = 8  # cells of about 0.7 km²
+OUTSIDE = "outside"
+_USUAL_IDS = ("zone_id", "zone", "taz", "id", "code", "geoid", "name")
+
+
+def write_od(
+    source: Source,
+    path: Path,
+    resolution: int | None = None,
+    zones: str | Path | None = None,
+    zone_id: str | None = None,
+) -> int:
+    if zones is not None and resolution is not None:
+        raise InputError("--resolution sizes H3 cells, and --zones replaces them. Give one or the other.")
+    if zones is None and zone_id is not None:
+        raise InputError("--zone-id names a column of the --zones file. Give that too.")
+    if zones is None:
+        zone_of = pd.Categorical(_cells(source.places, DEFAULT_RESOLUTION if resolution is None else resolution))
+    else:
+        zone_of = pd.Categorical(_zones(source.places, Path(zones).expanduser(), zone_id))
+    return write_table((_matrix(source, trips, zone_of) for trips in source.days("trips")), path, source.credit)
+
+
+def _matrix(source: Source, trips: pd.DataFrame, zone_of: pd.Categorical) -> pd.DataFrame:
+    ends = {end: zone_of[source.rows(trips[f"{end}_id"])] for end in ("origin", "destination")}
+    keyed = trips.assign(hour=trips["depart"].dt.hour, **ends)
+    groups = keyed.groupby(["date", "hour", "origin", "destination", "mode"], observed=True, as_index=False)
+    return groups.agg(trips=("distance_km", "size"), distance_km=("distance_km", "sum"))
+
+
+def _cells(places: pd.DataFrame, resolution: int) -> list[str]:
+    if resolution not in range(16):
+        raise InputError(f"--resolution must be from 0 to 15 (got {resolution}).")
+    return [h3.latlng_to_cell(lat, lon, resolution) for lat, lon in zip(places["lat"], places["lon"], strict=True)]
+
+
+def _zones(places: pd.DataFrame, path: Path, column: str | None) -> np.ndarray:
+    """Each place's zone: the first in the file that holds it."""
+    zones = _read_zones(path)
+    ids = zones[_id_column(zones, column, path)]
+    if ids.isna().any():
+        raise InputError(
+            f"{path}: zone {ids.isna().argmax() + 1} has no {ids.name}. Name another column with --zone-id."
+        )
+    points = require("geopandas", "geo").points_from_xy(places["lon"], places["lat"], crs="EPSG:4326")
+    zone, place = points.to_crs(zones.crs).sindex.query(zones.geometry.make_valid(), predicate="intersects")
+    if not len(place):
+        raise InputError(f"No place of the run is in any zone of {path}. Are they this city's, with longitude first?")
+    first = np.full(len(places), len(zones))
+    np.minimum.at(first, place, zone)
+    return np.array([*ids.convert_dtypes().astype(str), OUTSIDE], object)[first]
+
+
+def _read_zones(path: Path) -> Any:
+    geopandas = require("geopandas", "geo")
+    if not path.exists():
+        raise InputError(f"--zones {path}: no such file.")
+    try:
+        zones = geopandas.read_parquet(path) if path.suffix.lower() == ".parquet" else geopandas.read_file(path)
+    except (RuntimeError, ValueError) as error:
+        raise InputError(
+            f"{path} could not be read as GeoJSON, GeoPackage, shapefile or GeoParquet: {error}"
+        ) from error
+    if not isinstance(zones, geopandas.GeoDataFrame) or not zones.geom_type.isin(["Polygon", "MultiPolygon"]).any():
+        raise InputError(f"{path} holds no polygons, and zones must be areas.")
+    if zones.crs is None:
+        raise InputError(f"{path} does not say which coordinate system it is in. A shapefile needs its .prj beside it.")
+    return zones
+
+
+def _id_column(zones: pd.DataFrame, given: str | None, path: Path) -> str:
+    columns = {str(name).strip().lower(): str(name) for name in zones if name != "geometry"}
+    for name in [given.strip().lower()] if given else _USUAL_IDS:
+        if name in columns:
+            return columns[name]
+    if given:
+        raise unknown(f"column of {path.name}", given, columns.values())
+    if len(columns) == 1:
+        return next(iter(columns.values()))
+    raise InputError(
+        f"Say with --zone-id which column of {path} names a zone: {', '.join(columns.values()) or 'it has none'}."
+    )

@@ -1,0 +1,37 @@
+"""SUMO routes: a person for each trip, so that one which a network cannot serve costs only itself."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from trajllm_graph.export.sinks import chunks, opened
+from trajllm_graph.export.source import Source, unix_seconds
+
+_MODES = {"walk": "", "bike": ' modes="bicycle"', "transit": ' modes="public"', "car": ' modes="car"'}
+_HEAD = """<?xml version="1.0" encoding="utf-8"?>
+<!-- {credit} -->
+<routes xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" \
+xsi:noNamespaceSchemaLocation="http://sumo.dlr.de/xsd/routes_file.xsd">
+"""
+
+
+def write_sumo(source: Source, path: Path) -> int:
+    rows = 0
+    with opened(path) as file:
+        file.write(_HEAD.format(credit=re.sub("-{2,}", "-", source.credit)).encode())  # "--" would end the comment
+        for trips in chunks(day.sort_values("depart", kind="stable") for day in source.trips()):
+            file.write("".join(_persons(trips, source.midnight)).encode())
+            rows += len(trips)
+        file.write(b"</routes>\n")
+    return rows
+
+
+def _persons(trips: pd.DataFrame, midnight: int) -> Iterator[str]:
+    for trip in trips.assign(depart=unix_seconds(trips["depart"]) - midnight).drop(columns="arrive").itertuples():
+        yield (
+            f'<person id="{trip.agent_id}_{trip.date}_{trip.seq}" depart="{trip.depart}">'
+            f'<personTrip fromLonLat="{trip.origin_lon:.6f},{trip.origin_lat:.6f}" '
+            f'toLonLat="{trip.destination_lon:.6f},{trip.destination_lat:.6f}"{_MODES[str(trip.mode)]}/></person>\n'
+        )
