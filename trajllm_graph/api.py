@@ -9,7 +9,7 @@ import warnings
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from pydantic import BaseModel, Field
@@ -17,17 +17,33 @@ from pydantic import BaseModel, Field
 from trajllm_graph.city.folder import load_city
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
+from trajllm_graph.export import Exported, export
 from trajllm_graph.files import new_folder, refuse_existing
 from trajllm_graph.memory.embeddings import load_embedder
 from trajllm_graph.persona.files import read_personas, write_personas
+from trajllm_graph.runs.layout import next_free_folder
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.runs.summary import agent_day, summary
 from trajllm_graph.scenario.events import ScenarioSource, load_scenario
 from trajllm_graph.scenario.places import with_new_places
 from trajllm_graph.settings import Settings, validated
 from trajllm_graph.simulation.create import create_fork, create_run
+from trajllm_graph.simulation.model_use import (
+    check_model,
+    discarded_if_refused,
+    new_access,
+    stored_access,
+    written_by_model,
+)
 from trajllm_graph.simulation.models import population_of
+from trajllm_graph.simulation.recall import memories, recall
 from trajllm_graph.simulation.runner import OnProgress, advance, connected
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+if TYPE_CHECKING:
+    from trajllm_graph.simulation.estimate import Estimate
 
 PathLike = str | Path
 
@@ -41,6 +57,41 @@ class Run(SavedRun):
     def day(self, agent: int, date: dt.date | str | None = None) -> pd.DataFrame:
         """One agent's day (by default the first) as a readable table."""
         return agent_day(self, agent, date)
+
+    def recall(self, agent: int, query: str, limit: int = 5, **embedder: str | None) -> pd.DataFrame:
+        """The agent's memories that best match `query`. `embeddings` and `base_url` choose another embedder."""
+        return recall(self, agent, query, limit, **embedder)
+
+    def memories(self, agent: int) -> pd.DataFrame:
+        """All that the agent remembers at the end of the run, with each record's importance."""
+        return memories(self, agent)
+
+    def ask(self, agent: int, question: str, **model: Any) -> dict[str, Any]:
+        """Interview the agent: its `answer`, and the `memories` behind it. `model` and `base_url` default to the run's."""
+        from trajllm_graph.simulation.asking import ask
+
+        return ask(self, agent, question, **model)
+
+    def export(self, format: str, out: PathLike, **options: Any) -> Exported:
+        """Write the run in another tool's format. `trajllm_graph.export.FORMATS` lists them, with their options."""
+        return export(self, format, out, **options)
+
+    def plot(self, agent: int | None = None) -> "Figure":
+        """What everyone does through the days, or one agent's timeline."""
+        from trajllm_graph.analysis.run_plots import activity_chart, timeline
+
+        return activity_chart(self) if agent is None else timeline(self, agent)
+
+    def map(self, agent: int | None = None) -> "Figure":
+        """The places that everyone visits, or one agent's places and trips."""
+        from trajllm_graph.analysis.run_plots import visit_map
+
+        return visit_map(self, agent)
+
+    def _repr_html_(self) -> str | None:
+        from trajllm_graph.analysis.overview import overview_html
+
+        return overview_html(self) if self.dates else None
 
     def save(self, path: PathLike) -> "Run":
         """Copy the run to a new folder, as for one that was simulated without `out`."""
@@ -67,22 +118,42 @@ def simulate(
 ) -> Run:
     """Simulate a city's people. `options` are the fields of `Settings`: `agents`, `days`, `start`, `seed`, `planner`...
 
-    Without `out`, the run lives in a temporary folder for as long as the `Run` does. `scheduler` is a Dask client or
-    its scheduler's address. `progress(done, total)` is called between days, and may raise to stop the run.
+    Without `out`, the run lives in a temporary folder for as long as the `Run` does; one that uses a model is kept in
+    `runs/`. `model` is a name or any LangChain chat model, and `cache` a run whose replies to reuse. `scheduler` is a
+    Dask client or its scheduler's address. `progress(done, total)` is called between days, and may raise to stop.
     """
     workers = validated(_Execution, {"workers": workers}, "Options").workers
+    access, options = new_access(options)
     validated(Settings, options, "Options")
     if out is not None:
         refuse_existing(Path(out))
     base, events = load_city(city), load_scenario(scenario)
     settings, agents = _people(base, personas, options)
-    load_embedder(settings.embeddings)
+    check_model(settings, access)
+    load_embedder(settings.embeddings, access)
     full = with_new_places(base, events)
     with connected(scheduler) as cluster:
-        path, keeper = _folder(out)
-        create_run(path, full, settings, events, agents)
-        advance(path, {}, workers, cluster, progress, full)
+        path, keeper = _folder(out, settings)
+        create_run(path, full, settings, events, agents, given=personas is not None)
+        with discarded_if_refused(path):
+            advance(path, {}, access, workers, cluster, progress, full)
     return _kept(Run(path), keeper)
+
+
+def estimate(
+    city: PathLike | City = "tokyo",
+    *,
+    personas: PathLike | pd.DataFrame | None = None,
+    scenario: ScenarioSource = None,
+    **options: Any,
+) -> "Estimate":
+    """The calls, tokens and dollars that `simulate` would use with these options. Nothing is sent or saved."""
+    from trajllm_graph.simulation.estimate import rehearse
+
+    base, events = load_city(city), load_scenario(scenario)
+    options = {name: value for name, value in options.items() if name not in ("out", "workers", "scheduler")}
+    settings, agents = _people(base, personas, new_access(options)[1])
+    return rehearse(with_new_places(base, events), settings, events, next(agents), sampled=personas is None)
 
 
 async def asimulate(city: PathLike | City = "tokyo", *, progress: OnProgress | None = None, **options: Any) -> Run:
@@ -108,11 +179,16 @@ def resume(
     workers: int | None = None,
     scheduler: Any = None,
     progress: OnProgress | None = None,
+    **options: Any,
 ) -> Run:
-    """Finish an interrupted run, or extend it to `days` days in all."""
+    """Finish an interrupted run, or extend it to `days` days in all.
+
+    `options` are a model's limits, such as `budget`, and how to reach it: `base_url`, `cache`, or a `model` object.
+    """
     path, workers = _path(run), validated(_Execution, {"workers": workers}, "Options").workers
+    access, changes = stored_access(SavedRun(path), options)
     with connected(scheduler) as cluster:
-        advance(path, {} if days is None else {"days": days}, workers, cluster, progress)
+        advance(path, changes | ({} if days is None else {"days": days}), access, workers, cluster, progress)
     return _kept(Run(path), run)
 
 
@@ -130,7 +206,9 @@ def fork(
     """
     parent, date = SavedRun(_path(run)), validated(_Execution, {"at": at}, "Options").at
     settings = validated(Settings, parent.settings.model_dump() | ({} if days is None else {"days": days}), "Options")
-    path, keeper = _folder(out)
+    if (parent.layout.llm / "replies").is_dir():
+        execution.setdefault("cache", parent.path)  # so that agents whom the scenario leaves alone stay paired
+    path, keeper = _folder(out, settings)
     create_fork(path, parent, date or settings.start, load_scenario(scenario), settings)
     return _kept(resume(path, **execution), keeper)
 
@@ -147,8 +225,15 @@ def load_run(path: PathLike) -> Run:
 
 
 def make_personas(city: PathLike | City = "tokyo", *, out: PathLike | None = None, **options: Any) -> pd.DataFrame:
-    """The people that `simulate` would make with the same `agents` and `seed`, to edit and pass as `personas`."""
-    agents = pd.concat(_people(load_city(city), None, options)[1], ignore_index=True)
+    """The people that `simulate` would make with the same `agents` and `seed`, to edit and pass as `personas`.
+
+    If a `model` is named, it writes their backgrounds and lists of places.
+    """
+    if out is not None:
+        refuse_existing(Path(out))
+    access, stored = new_access(options)
+    settings, shards = _people(load_city(city), None, stored)
+    agents = pd.concat(written_by_model(shards, settings, access) if "model" in options else shards, ignore_index=True)
     if out is not None:
         write_personas(agents, Path(out))
     return agents
@@ -159,6 +244,8 @@ def _people(
 ) -> tuple[Settings, Iterator[pd.DataFrame]]:
     """The run's settings, and its agents shard by shard."""
     settings = validated(Settings, options | {"city": city.name}, "Options")
+    if not settings.uses_server:
+        settings = settings.model_copy(update={"base_url": None})
     population = population_of(city, settings.seed)
     if personas is None:
         return settings, population.generate(settings.agents)
@@ -180,9 +267,9 @@ class _TemporaryFolder:
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
 
-def _folder(out: PathLike | None) -> tuple[Path, _TemporaryFolder | None]:
-    if out is not None:
-        return Path(out), None
+def _folder(out: PathLike | None, settings: Settings) -> tuple[Path, _TemporaryFolder | None]:
+    if out is not None or settings.uses_model:
+        return next_free_folder() if out is None else Path(out), None
     keeper = _TemporaryFolder()
     return keeper.path / "run", keeper
 
