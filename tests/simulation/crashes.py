@@ -1,6 +1,7 @@
 """Runs that are made to fail at a chosen moment, each in a process of its own."""
 
 import errno
+import itertools
 import multiprocessing
 import os
 import signal
@@ -40,11 +41,11 @@ def _simulate(folder, fault, when):
 
 
 def _strike_at_write(count, strike):
-    writes = iter(range(count))
+    writes = itertools.count(1)
 
     def hook(event, args):
         writing = event in ("os.rename", "os.mkdir") or (event == "open" and args[1] and "w" in args[1])
-        if writing and next(writes, None) == count - 1:
+        if writing and ((write := next(writes)) == count or (write > count and strike is _full_disk)):
             strike()
 
     sys.addaudithook(hook)
