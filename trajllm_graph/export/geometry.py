@@ -16,10 +16,9 @@ _WKB_LINE = bytes([1, 2, 0, 0, 0, 2, 0, 0, 0])  # and two points
 
 
 def write_geoparquet(source: Source, path: Path, table: str = "stays") -> int:
-    if is_trips(table):
-        kind, frames, coordinates, header = "LineString", source.trips(), line_ends, _WKB_LINE
-    else:
-        kind, frames, coordinates, header = "Point", source.stays(), points, _WKB_POINT
+    lines = is_trips(table)
+    kind, header, frames = ("LineString", _WKB_LINE, source.trips()) if lines else ("Point", _WKB_POINT, source.stays())
+    coordinates = line_ends if lines else points
     column = {"encoding": "WKB", "geometry_types": [kind]}  # no "crs" means longitude and latitude
     geo = orjson.dumps({"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}})
     tables = (arrow(frame).append_column("geometry", _wkb(header, coordinates(frame))) for frame in frames)
