@@ -67,7 +67,7 @@ class Run(SavedRun):
         return memories(self, agent)
 
     def ask(self, agent: int, question: str, **model: Any) -> dict[str, Any]:
-        """Interview the agent: its `answer`, and the `memories` behind it. `model` and `base_url` default to the run's."""
+        """Interview the agent: its `answer`, and the `memories` behind it. By default with the run's `model`."""
         from trajllm_graph.simulation.asking import ask
 
         return ask(self, agent, question, **model)

@@ -10,6 +10,7 @@ from trajllm_graph.errors import InputError
 
 MAX_AGENTS = 20_000_000
 MAX_DAYS = 3660
+DEFAULT_BUDGET = 2.0  # dollars
 
 Planner = Literal["survey", "llm-day", "llm-step", "llm-shared"]
 Destinations = Literal["physical", "paper", "llm"]
@@ -37,10 +38,16 @@ class Settings(BaseModel):
     concurrency: int = Field(16, ge=1, le=1024)
     timeout: float = Field(120, gt=0, le=3600)  # seconds to wait for one reply
     price: tuple[NonNegativeFloat, NonNegativeFloat] | None = None  # dollars for a million prompt and reply tokens
+    traced: int = Field(100, ge=0, le=MAX_AGENTS)  # agents whose days go to LangSmith, if tracing is on
 
     @property
     def uses_model(self) -> bool:
         return self.planner != "survey" or self.destinations == "llm"
+
+    @property
+    def uses_server(self) -> bool:
+        """Whether `base_url` is called, for a model or for embeddings."""
+        return self.uses_model or self.embeddings.startswith("openai:")
 
     @property
     def own_model(self) -> bool:

@@ -7,11 +7,14 @@ from typing import Any
 
 from trajllm_graph import api
 from trajllm_graph.city.folder import load_city
+from trajllm_graph.graph.consultation import Consultation
 from trajllm_graph.graph.context import Today
 from trajllm_graph.graph.interactive import SimulationState, StudioContext, agent_day_graph, simulation_graph
+from trajllm_graph.llm.client import Llm
 from trajllm_graph.scenario.events import load_scenario
 from trajllm_graph.scenario.places import with_new_places
 from trajllm_graph.settings import Settings, validated
+from trajllm_graph.simulation.model_use import new_access
 from trajllm_graph.simulation.models import population_of
 from trajllm_graph.simulation.shard import Shard
 
@@ -23,7 +26,7 @@ class _DayDone(Exception):
 @lru_cache(maxsize=16)
 def _today(session: str, context: StudioContext, days_before: int) -> Today:
     """A day of the default run's people, after they have lived some days with the survey planner."""
-    options = context.model_dump(exclude={"scenario"}) | {"days": days_before + 1}
+    access, options = new_access(context.model_dump(exclude={"scenario"}) | {"days": days_before + 1})
     settings, city, scenario = (
         validated(Settings, options, "Input"),
         load_city(context.city),
@@ -33,9 +36,11 @@ def _today(session: str, context: StudioContext, days_before: int) -> Today:
     shard = Shard(with_new_places(city, scenario), settings, agents, scenario)
     for _ in range(days_before):
         shard.simulate_day()
+    if settings.uses_model:
+        shard.use_model(llm := Llm(settings, access))
     today = shard.prepare()
     today.narrate = True
-    return today
+    return Consultation(today, llm).for_cohort(narrate=True) if settings.own_model else today
 
 
 def _first_worker(today: Today) -> int:

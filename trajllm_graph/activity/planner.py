@@ -39,6 +39,9 @@ class Choice(Columns):
     heading: np.ndarray  # the home, workplace or school that the agent is bound for afterwards
 
 
+NO_CHOICE = Choice(*np.zeros((8, 0), int))
+
+
 class Planner(Protocol):
     def choose(self, position: Position) -> Choice:
         """The next activity of these agents, or of those among them whose answer is ready."""

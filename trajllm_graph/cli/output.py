@@ -10,6 +10,20 @@ import click
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
+def option_group(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user typed, so that defaults live in one place."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def print_json(result: Any) -> None:
     click.echo(json.dumps(result, indent=2, ensure_ascii=False, default=str))
 

@@ -1,6 +1,5 @@
 """Commands that simulate."""
 
-import itertools
 import shlex
 import time
 from collections.abc import Callable
@@ -9,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from trajllm_graph.cli.output import json_option, print_json, print_table, progress_bar
+from trajllm_graph.cli.llm import base_url_option, limit_options, model_option, print_estimate, print_usage
+from trajllm_graph.cli.output import given, json_option, option_group, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
     from trajllm_graph.api import Run
@@ -17,21 +17,12 @@ if TYPE_CHECKING:
 _PATH_OPTIONS = ("city", "out", "personas", "scenario", "cache")
 
 
-def _options(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def decorate(command: Any) -> Any:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
-
-
-population_options = _options(
+population_options = option_group(
     click.option("--city", metavar="tokyo|DIR", help="The built-in city, or a city's folder.  [default: tokyo]"),
     click.option("--agents", type=int, help="How many people.  [default: 100]"),
     click.option("--seed", type=int, help="The same seed gives the same result.  [default: 0]"),
 )
-execution_options = _options(
+execution_options = option_group(
     click.option("--workers", type=int, help="Processes to use.  [default: all cores, for a large run]"),
     click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."),
     json_option,
@@ -51,26 +42,33 @@ out_option = click.option("--out", metavar="DIR", help="A new folder for the run
 @click.option("--journal", metavar="N|all", help="How many agents' memories are stored in Chroma.  [default: 100]")
 @click.option("--embeddings", metavar="NAME", help="hash, a sentence model, or openai:MODEL.  [default: hash]")
 @scenario_option
+@model_option
+@limit_options
+@click.option("--dry-run", is_flag=True, default=None, help="Only estimate the model's calls, tokens and dollars.")
 @click.option("--config", metavar="FILE.toml", help="Any of these options. Those on the command line win.")
 @execution_options
 def run(config: str | None, as_json: bool, **options: Any) -> None:
     """Simulate a city's people, and save the run."""
-    from trajllm_graph.api import simulate
+    from trajllm_graph import api
 
-    options = (_read_config(Path(config)) if config else {}) | _given(options)
-    options.setdefault("out", _next_free_folder())
-    _simulating(lambda progress: simulate(progress=progress, **options), options["out"], as_json)
+    options = (_read_config(Path(config)) if config else {}) | given(options)
+    if options.pop("dry_run", False):
+        (print_json if as_json else print_estimate)(vars(api.estimate(**options)))
+        return
+    options.setdefault("out", api.next_free_folder())
+    _simulating(lambda progress: api.simulate(progress=progress, **options), options["out"], as_json)
 
 
 @click.command()
 @click.argument("folder", metavar="RUN")
 @click.option("--days", type=int, help="Extend the run to this many days in all.")
+@limit_options
 @execution_options
 def resume(folder: str, as_json: bool, **options: Any) -> None:
     """Finish an interrupted run, or extend it."""
     from trajllm_graph import api
 
-    _simulating(lambda progress: api.resume(folder, progress=progress, **_given(options)), folder, as_json)
+    _simulating(lambda progress: api.resume(folder, progress=progress, **given(options)), folder, as_json)
 
 
 @click.command()
@@ -79,33 +77,32 @@ def resume(folder: str, as_json: bool, **options: Any) -> None:
 @scenario_option
 @click.option("--days", type=int, help="Days in all, from the start of RUN.  [default: as RUN]")
 @out_option
+@limit_options
 @execution_options
 def fork(folder: str, as_json: bool, **options: Any) -> None:
     """Branch a run at a date, with its habits and memories, into a scenario."""
     from trajllm_graph import api
 
-    options = {"out": _next_free_folder()} | _given(options)
+    options = {"out": api.next_free_folder()} | given(options)
     _simulating(lambda progress: api.fork(folder, progress=progress, **options), options["out"], as_json)
 
 
 @click.command()
 @population_options
 @click.option("--out", required=True, metavar="FILE", help="A new .csv or .parquet file.")
+@click.option("--model", metavar="NAME", help="Have this chat model write backgrounds and lists of places.")
+@base_url_option
 @json_option
 def personas(as_json: bool, **options: Any) -> None:
     """Write a population, to edit and pass to `run --personas`."""
     from trajllm_graph.api import make_personas
 
-    agents = make_personas(**_given(options))
+    agents = make_personas(**given(options))
     count, households = len(agents), agents["household_id"].nunique()
     if as_json:
         print_json({"path": options["out"], "synthetic": True, "agents": count, "households": households})
     else:
         click.echo(f"Wrote {count:,} synthetic people in {households:,} households to {options['out']}.")
-
-
-def _given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _read_config(path: Path) -> dict[str, Any]:
@@ -121,10 +118,6 @@ def _read_config(path: Path) -> dict[str, Any]:
         if name == "out" or (path.parent / options[name]).exists():
             options[name] = path.parent / options[name]
     return options
-
-
-def _next_free_folder() -> Path:
-    return next(path for n in itertools.count(1) if not (path := Path("runs", f"run-{n}")).exists())
 
 
 def _simulating(simulate: Callable[[Callable[[int, int], None]], "Run"], folder: str | Path, as_json: bool) -> None:
@@ -151,6 +144,8 @@ def _print_summary(finished: "Run", where: str, seconds: float) -> None:
     )
     click.echo(f"{facts['trips']:,} trips: {facts['trips_per_day']} a person a day, {facts['km_per_day']} km; {modes}.")
     click.echo(f"{facts['repairs']:,} choices were not feasible, and were repaired.")
+    if facts["model"]:
+        print_usage(finished.settings.model, facts["model"])
     click.echo("".join(f"{note}\n" for note in facts["notes"]))
 
     # Show a working day with something in it.

@@ -1,8 +1,10 @@
 """What the day's nodes work with, beside their state: a shard's world, and what was settled for today."""
 
+import threading
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,11 +17,16 @@ from trajllm_graph.city.model import City
 from trajllm_graph.destination.choosing import Pace, destination_request
 from trajllm_graph.destination.physical import PhysicalModel
 from trajllm_graph.destination.tool import physical_destination
+from trajllm_graph.memory.episodes import DayRecord, day_records
 from trajllm_graph.memory.journal import Journal
 from trajllm_graph.memory.visits import Visits
 from trajllm_graph.persona.people import People
+from trajllm_graph.runs.stays import Stays
 from trajllm_graph.settings import Settings
 from trajllm_graph.together.company import companions
+
+if TYPE_CHECKING:
+    from trajllm_graph.graph.consultation import Consultation
 
 
 @dataclass
@@ -66,6 +73,13 @@ class Today:
     narrate: bool = False  # also tell a cohort of one's day in plain words
     reasons: dict[tuple[int, int], str] = field(default_factory=dict)  # by row and minute of setting off
     counts: Counter[str] = field(default_factory=Counter)
+    consultation: "Consultation | None" = None  # the cohort's own, if its agents have a model of their own
+    turn: threading.Lock = field(default_factory=threading.Lock)  # held by the cohort whose node is running
+
+    def records(self, stays: Stays) -> list[DayRecord]:
+        """What the journal is told of these finished days."""
+        world, events = self.world, self.terrain.rules.descriptions(np.unique(stays.row))
+        return day_records(stays, world.people, world.city, self.terrain.day, world.visits, self.companions, events)
 
     @cached_property
     def companions(self) -> dict[int, list[tuple[int, str]]]:

@@ -17,6 +17,8 @@ from trajllm_graph.graph.state import DayState
 from trajllm_graph.runs.stays import Stays
 from trajllm_graph.vocabulary import NOWHERE
 
+STEPS_PER_AGENT = 10_000
+
 Node = Callable[[DayState, Today], DayState]
 FindToday = Callable[[Any, Runtime[Any]], Today]
 
@@ -24,6 +26,7 @@ NODES: tuple[Node, ...] = (
     nodes.recall_memories,
     nodes.choose_activity,
     nodes.physical_destination,
+    nodes.llm_destination,
     nodes.travel_and_stay,
     nodes.summarize_memory,
     nodes.prune_memory,
@@ -35,9 +38,20 @@ def add_day(graph: StateGraph[Any, Any, Any, Any], after: str, find_today: FindT
 
     def with_context(node: Node) -> Any:
         def run(state: Any, runtime: Runtime[Any]) -> DayState:
-            return node(state, find_today(state, runtime))
+            today = find_today(state, runtime)
+            with today.turn:
+                return node(state, today)
 
         return run
+
+    def needs_destination(
+        state: Any, runtime: Runtime[Any]
+    ) -> Literal["physical_destination", "llm_destination", "travel_and_stay"]:
+        if not (np.asarray(state["choice"]["place"]) == NOWHERE).any():
+            return "travel_and_stay"
+        today = find_today(state, runtime)
+        by_model = today.consultation and today.world.settings.destinations == "llm"
+        return "llm_destination" if by_model else "physical_destination"
 
     for node in NODES:
         graph.add_node(node.__name__, with_context(node), input_schema=graph.state_schema)
@@ -45,13 +59,10 @@ def add_day(graph: StateGraph[Any, Any, Any, Any], after: str, find_today: FindT
     graph.add_edge("recall_memories", "choose_activity")
     graph.add_conditional_edges("choose_activity", needs_destination)
     graph.add_edge("physical_destination", "travel_and_stay")
+    graph.add_edge("llm_destination", "travel_and_stay")
     graph.add_conditional_edges("travel_and_stay", day_goes_on)
     graph.add_edge("summarize_memory", "prune_memory")
     graph.add_edge("prune_memory", END)
-
-
-def needs_destination(state: DayState) -> Literal["physical_destination", "travel_and_stay"]:
-    return "physical_destination" if (np.asarray(state["choice"]["place"]) == NOWHERE).any() else "travel_and_stay"
 
 
 def day_goes_on(state: DayState) -> Literal["choose_activity", "summarize_memory"]:
@@ -70,6 +81,7 @@ def live_day(today: Today, rows: np.ndarray) -> Stays:
 
     def run() -> Stays:
         with tracing_context(enabled=False):
-            return Stays.of(day_graph().invoke({"rows": rows}, context=today)["stays"])
+            steps = STEPS_PER_AGENT * len(rows)  # agents that wait for a model take steps of their own
+            return Stays.of(day_graph().invoke({"rows": rows}, {"recursion_limit": steps}, context=today)["stays"])
 
     return contextvars.Context().run(run)

@@ -25,6 +25,12 @@ class StudioContext(BaseModel, frozen=True):
     planner: Planner = Field("survey", description="survey needs no key; the others call the model.")
     destinations: Destinations = "physical"
     scenario: str | None = Field(None, description="A scenario file, or an example's name.")
+    model: str = Field("gpt-4o-mini", description="Its key is OPENAI_API_KEY, and its server OPENAI_BASE_URL.")
+    base_url: str | None = Field(
+        None,
+        description="A server on this machine instead, such as http://localhost:11434/v1.",
+        pattern=r"^(https?://(localhost|127\.0\.0\.1)(:\d+)?(/[\w/.-]*)?)?$",  # so no caller can send the key away
+    )
 
 
 class AgentInput(TypedDict, total=False):

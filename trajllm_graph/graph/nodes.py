@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from trajllm_graph.activity.planner import Choice, Position
+from trajllm_graph.activity.planner import NO_CHOICE, Choice, Position
 from trajllm_graph.graph import story
 from trajllm_graph.graph.context import Today
 from trajllm_graph.graph.state import DayState
-from trajllm_graph.memory.episodes import day_records
 from trajllm_graph.memory.habits import learn_habits
 from trajllm_graph.runs.stays import Stays
 from trajllm_graph.vocabulary import NOWHERE
-
-_NO_CHOICE = Choice(*np.zeros((8, 0), int))
 
 
 def recall_memories(state: DayState, today: Today) -> DayState:
     """Wake the cohort, and bring to mind the last days, the week and the month."""
     rows, world = np.asarray(state["rows"]), today.world
-    recalled = world.journal.recall(world.people.agent_id[rows[world.journaled[rows]]], today.terrain.day)
+    if today.consultation:
+        recalled = today.consultation.recall(rows)
+    else:
+        recalled = world.journal.recall(world.people.agent_id[rows[world.journaled[rows]]], today.terrain.day)
     update: DayState = {"position": vars(today.feasibility.begin(rows, today.start_place[rows]))}
     if today.narrate:
         update |= {"memories": recalled[0] if recalled else [], "story": [story.introduce(today, rows[0])]}
@@ -28,7 +28,10 @@ def choose_activity(state: DayState, today: Today) -> DayState:
     """Ask the planner what comes next, for every agent that no commitment is calling away."""
     position = Position.of(state["position"])
     free = position[np.flatnonzero(~today.feasibility.due(position))]
-    choice = today.planner.choose(free) if len(free) else _NO_CHOICE
+    if today.consultation:
+        choice = today.consultation.choose(free, wait=len(free) == len(position))
+    else:
+        choice = today.planner.choose(free) if len(free) else NO_CHOICE
     if today.narrate and len(choice):
         return {"choice": vars(choice), **story.choice_in_words(today, choice)}
     return {"choice": vars(choice)}
@@ -45,6 +48,17 @@ def physical_destination(state: DayState, today: Today) -> DayState:
     return {"choice": vars(choice)}
 
 
+def llm_destination(state: DayState, today: Today) -> DayState:
+    """Have the model pick those places instead. In a wide cohort, their agents go when the answers are in."""
+    assert today.consultation
+    choice, position = _chosen(state, today)
+    choice = today.consultation.place(position, choice, wait=today.narrate)
+    if today.narrate:
+        line = f"Heads for {story.place_name(today, choice.place[0])}. {today.consultation.reason(choice.row[0])}"
+        return {**story.choice_in_words(today, choice), "choice": vars(choice), "story": [line.strip()]}
+    return {"choice": vars(choice)}
+
+
 def travel_and_stay(state: DayState, today: Today) -> DayState:
     """Check each choice, and carry it out; agents with a commitment at hand keep that instead."""
     choice, choosers = _chosen(state, today)
@@ -56,8 +70,10 @@ def travel_and_stay(state: DayState, today: Today) -> DayState:
     for outcome in outcomes:
         position[np.searchsorted(position.row, outcome.position.row)] = outcome.position
         today.counts.update(repairs=outcome.repairs)
+        if today.consultation:
+            today.consultation.observe(outcome.stays, choice)
     awake = position[np.flatnonzero(position.minute < today.terrain.day.length)]
-    update: DayState = {"position": vars(awake), "choice": vars(_NO_CHOICE), "steps": [vars(o.stays) for o in outcomes]}
+    update: DayState = {"position": vars(awake), "choice": vars(NO_CHOICE), "steps": [vars(o.stays) for o in outcomes]}
     if today.narrate:
         update["story"] = [line for outcome in outcomes for line in story.stays_in_words(today, outcome.stays)]
     return update
@@ -70,9 +86,11 @@ def summarize_memory(state: DayState, today: Today) -> DayState:
         today.world,
         today.terrain.day,
     )
-    if len(kept := stays[np.flatnonzero(world.journaled[stays.row])]):
-        events = today.terrain.rules.descriptions(np.unique(kept.row))
-        world.journal.remember(day_records(kept, world.people, world.city, day, world.visits, today.companions, events))
+    kept = stays[np.flatnonzero(world.journaled[stays.row])]
+    if today.consultation:
+        today.consultation.finish()  # each summary was asked for as soon as its agent's day was over
+    elif len(kept):
+        world.journal.remember(today.records(kept))
     learn_habits(world.visits, stays, day)
     update: DayState = {"stays": vars(stays)}
     if today.narrate and len(kept):

@@ -30,6 +30,8 @@ def choice_in_words(today: Today, choice: Choice) -> DayState:
     activity, category = Activity(choice.activity[0]).label, Category(choice.category[0]).label
     until = today.terrain.day.label(choice.until[0])
     line = f"Chooses {activity} ({category}) until {until}, decided by {Decider(choice.decided_by[0]).label}."
+    if today.consultation and (reason := today.consultation.reason(choice.row[0])):
+        line += f" {reason}"
     return {"activity": activity, "category": category, "until": until, "story": [line]}
 
 

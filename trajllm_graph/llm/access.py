@@ -34,12 +34,16 @@ class Access:
         """Use the server that a saved run names. Anyone may have written that, so the key needs the user's say."""
         if url is None or _checked(url) == self.public_url:
             return self
-        stored, seal = replace(self, url=_checked(url)), folder / "seal"
-        return replace(stored, send_key=seal.is_file() and seal.read_bytes() == stored._seal())
+        stored = replace(self, url=_checked(url))
+        return replace(stored, send_key=stored.started(folder))
+
+    def started(self, folder: Path) -> bool:
+        """Whether `remember` was called there with this key and this server."""
+        return (folder / "seal").is_file() and (folder / "seal").read_bytes() == self._seal()
 
     def remember(self, folder: Path) -> None:
         """Note that this key's owner chose this server, in a way that nobody without the key can forge."""
-        if self.key and self.url != OPENAI_URL and self.chat is None:
+        if self.key:
             with replacing(folder / "seal") as scratch:
                 scratch.write_bytes(self._seal())
 

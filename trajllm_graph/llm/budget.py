@@ -10,9 +10,8 @@ from trajllm_graph.errors import InputError, RunStopped
 from trajllm_graph.files import write_json
 from trajllm_graph.llm.access import OPENAI_URL, Access
 from trajllm_graph.llm.prices import Price
-from trajllm_graph.settings import Settings
+from trajllm_graph.settings import DEFAULT_BUDGET, Settings
 
-DEFAULT_BUDGET = 2.0
 UNKNOWN_PRICE = Price(1.0, 1.0)  # only to bound a run on someone's server; never reported as its cost
 CALLS_PER_DRAW = 8
 

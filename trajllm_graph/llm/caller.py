@@ -25,14 +25,14 @@ _PROBE = Question("probe", {}, schema.fields(ok={"type": "boolean"}), bool, repl
 
 
 class Caller:
-    def __init__(self, settings: Settings, access: Access, folder: Path, record: Record) -> None:
+    def __init__(self, settings: Settings, access: Access, folder: Path, record: Record, throttle: Throttle) -> None:
         self._price = price_of(settings)
         self._chat = Chat(settings, access)
         self._budget = Budget(folder, settings, access, self._price)
         self._record = record
         self._tolerant = settings.max_fallback_share == 1
         self._replies = 0
-        self.throttle = Throttle(folder / "locks", settings.concurrency)
+        self._throttle = throttle
 
     def resolve(self, question: Question, key: str) -> Entry:
         """The question's outcome, for the record. A call that gave none is recorded here."""
@@ -69,7 +69,7 @@ class Caller:
                     return self._send(request, chapter)
                 if fault.retry_after is None:
                     jitter = 0.75 + request.seed % 100 / 200
-                    self.throttle.sleep(FIRST_BACKOFF_SECONDS * 2 ** (failures - 1) * jitter)
+                    self._throttle.sleep(FIRST_BACKOFF_SECONDS * 2 ** (failures - 1) * jitter)
 
     def _stop_in_outage(self, fault: Transient, chapter: str) -> None:
         """A request that keeps failing earns a fallback only if the server answers others."""
@@ -77,7 +77,7 @@ class Caller:
             return
         replies = self._replies
         for probe in range(PROBES):
-            self.throttle.sleep(FIRST_BACKOFF_SECONDS * 2**probe)
+            self._throttle.sleep(FIRST_BACKOFF_SECONDS * 2**probe)
             if self._replies > replies or self._answers_probe(chapter):
                 return
         raise RunStopped(f"There is no answer from {self._chat.where} ({fault}). Check that its server is running.")
@@ -91,17 +91,17 @@ class Caller:
 
     def _send(self, request: Request, chapter: str) -> Reply:
         most = request.most_prompt_tokens, request.max_tokens
-        with self.throttle.slot():
+        with self._throttle.slot():
             reserved, billed = self._budget.reserve(*most), (0, 0)
             try:
-                self.throttle.sleep(0)
+                self._throttle.sleep(0)
                 reply = self._chat.send(request)
                 billed = reply.prompt_tokens, reply.reply_tokens
             except (Transient, Rejected) as fault:
                 if isinstance(fault, Transient) and fault.timed_out:
                     billed = most  # the server may yet finish it, and charge for it
                 if isinstance(fault, Transient) and fault.retry_after is not None:
-                    self.throttle.pause(fault.retry_after)
+                    self._throttle.pause(fault.retry_after)
                 self._record.add(chapter, Entry(kind=request.kind, calls=1))
                 raise
             finally:

@@ -7,18 +7,21 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from filelock import FileLock
 
 from trajllm_graph.errors import RunStopped, TrajLLMError
 from trajllm_graph.llm.access import Access
-from trajllm_graph.llm.caller import Caller
 from trajllm_graph.llm.question import Answer, Question
 from trajllm_graph.llm.record import Entry, Record
+from trajllm_graph.llm.throttle import Throttle
 from trajllm_graph.settings import Settings
 
-QUESTIONS_BEFORE_JUDGING = 20  # so that one early fallback does not stop a run
+if TYPE_CHECKING:
+    from trajllm_graph.llm.caller import Caller
+
+EARLY_LEEWAY = 4  # so that a few unlucky replies do not stop a run that would end within its limit
 
 Result = TypeVar("Result")
 
@@ -32,12 +35,24 @@ class Llm:
         self.folder = folder or Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="trajllm-")))
         self._record = Record(self.folder)
         self._cache = Record(access.cache) if access.cache else None
-        self._caller = Caller(settings, access, self.folder, self._record)
+        self._access = access
+        self._throttle = Throttle(self.folder / "locks", settings.concurrency)
+        self._caller: Caller | None = None
         # Twice the calls in flight, so that a call that is backing off leaves no slot idle.
         self._pool = ThreadPoolExecutor(2 * settings.concurrency, thread_name_prefix="llm")
         self._lock = threading.Lock()
         self._questions = self._fallbacks = 0
         self._stopped: BaseException | None = None
+
+    def connect(self) -> "Caller":
+        """Check the key and the price. A run that is replayed from a record needs neither, so this waits for a call."""
+        from trajllm_graph.llm.caller import Caller
+
+        with self._lock:
+            if self._caller is None:
+                self._caller = Caller(self._settings, self._access, self.folder, self._record, self._throttle)
+                self._cleanup.callback(self._caller.close)
+            return self._caller
 
     def ask(self, question: Question[Answer]) -> Answer | None:
         """The answer, from the record if it is there. None is a fallback: the caller decides without the model."""
@@ -73,9 +88,10 @@ class Llm:
             self._record.reread(chapter)
             yield
 
-    def check_fallbacks(self, fewest_questions: int = 1) -> None:
+    def check_fallbacks(self, leeway: float = 0) -> None:
+        """Stop if the share of fallbacks is over the limit, by more than `leeway` standard errors."""
         limit = self._settings.max_fallback_share
-        if self._questions >= fewest_questions and self._fallbacks > limit * self._questions:
+        if self._fallbacks > limit * self._questions + leeway * (limit * (1 - limit) * self._questions) ** 0.5:
             raise RunStopped(
                 f"{self._fallbacks} of {self._questions} questions got no usable reply and fell back, which is more "
                 f"than --max-fallback-share {limit:g}. Start again with a better model, or raise the limit."
@@ -85,13 +101,12 @@ class Llm:
         """Let no further call start. Whoever asks from now on is told the first cause."""
         with self._lock:
             self._stopped = self._stopped or cause
-        self._caller.throttle.close()
+        self._throttle.close()
 
     def close(self) -> None:
         """Wait for the calls in flight, so that what was paid for is recorded."""
-        self._caller.throttle.close()
+        self._throttle.close()
         self._pool.shutdown(cancel_futures=True)
-        self._caller.close()
         self._cleanup.close()
 
     def __enter__(self) -> Self:
@@ -107,7 +122,7 @@ class Llm:
         if self._cache and (found := self._cache.find(question.chapter, key)):
             outcome = Entry(kind=found.kind, key=key, reply=found.reply, fallback=found.fallback, cached=True)
         else:
-            outcome = self._caller.resolve(question, key)
+            outcome = self.connect().resolve(question, key)
         self._record.add(question.chapter, outcome)
         return outcome
 
@@ -115,4 +130,4 @@ class Llm:
         with self._lock:
             self._questions += 1
             self._fallbacks += outcome.reply is None
-            self.check_fallbacks(QUESTIONS_BEFORE_JUDGING)
+            self.check_fallbacks(EARLY_LEEWAY)

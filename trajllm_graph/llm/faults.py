@@ -38,6 +38,10 @@ class Rejected(Exception):
     """The server will never answer this prompt, though it may answer others."""
 
 
+class Refused(RunStopped):
+    """The server will answer nothing that is asked in this way: the key, the model or the address is wrong."""
+
+
 def classify(error: Exception, where: str, secrets: tuple[str, ...] = ()) -> Exception:
     """A provider's error as `Transient`, `Rejected` or `RunStopped`, with no secret in its message."""
     if isinstance(error, Transient | Rejected | RunStopped):
@@ -56,7 +60,7 @@ def classify(error: Exception, where: str, secrets: tuple[str, ...] = ()) -> Exc
         return Transient(f"HTTP {status}", status, _retry_after(headers))
     if status == 413 or any(sign in said for sign in _THIS_PROMPT):
         return Rejected("prompt rejected")
-    return RunStopped(_explain(status, where, _brief(said)))
+    return Refused(_explain(status, where, _brief(said)))
 
 
 def _explain(status: int, where: str, said: str) -> str:

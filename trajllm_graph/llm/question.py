@@ -19,7 +19,11 @@ Message = tuple[str, str]  # role and content
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 _TOKEN = re.compile(r" ?[A-Za-z]{1,9}|\d{1,3}| ?[!-/:-@\[-`{-~]{1,3}|\s+|.")
 _TEMPLATES = jinja2.Environment(
-    undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=lambda value: one_line(str(value))
+    loader=jinja2.FunctionLoader(lambda kind: _prompt(kind)[1]),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    keep_trailing_newline=True,
+    finalize=lambda value: one_line(str(value)),
 )
 _TEMPLATES.filters["quoted"] = lambda value: json.dumps(one_line(value), ensure_ascii=False)
 
@@ -37,8 +41,8 @@ class Question(Generic[Answer]):
     @cached_property
     def messages(self) -> list[Message]:
         """Our instructions go in the system message; names, memories and other data only in the user's."""
-        instructions, data = _prompt(self.kind)
-        return [("system", instructions), ("user", data.render(self.facts).strip())]
+        data = _TEMPLATES.get_template(self.kind).render(self.facts)
+        return [("system", _prompt(self.kind)[0]), ("user", data.strip())]
 
     def key(self, model: str, seed: int) -> str:
         content = json.dumps([model, seed, self.chapter, self.asker, self.messages, self.schema])
@@ -64,6 +68,7 @@ def rough_tokens(words: str) -> int:
 
 
 @cache
-def _prompt(kind: str) -> tuple[str, jinja2.Template]:
+def _prompt(kind: str) -> tuple[str, str]:
+    """A prompt's instructions, and the template for its data."""
     instructions, data = resource("prompts", f"{kind}.md").read_text(encoding="utf-8").split("\n---\n")
-    return instructions.strip(), _TEMPLATES.from_string(data)
+    return instructions.strip(), data

@@ -1,6 +1,6 @@
 """Personas in words: how a prompt describes one, and the background and list of places that a model writes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -17,12 +17,12 @@ BACKGROUND_CHARACTERS = 180
 
 Persona = Mapping[Any, Any]  # a row of the agents table
 
-_LOW_AND_HIGH = dict(
-    zip(
-        TRAITS,
-        [("conventional", "curious"), ("easy-going", "organised"), ("reserved", "outgoing"), ("blunt", "warm"), ("calm", "anxious")],
-        strict=True,
-    )
+_LOW_AND_HIGH = (
+    ("conventional", "curious"),
+    ("easy-going", "organised"),
+    ("reserved", "outgoing"),
+    ("blunt", "warm"),
+    ("calm", "anxious"),
 )
 _ALWAYS_LISTED = (Category.HOME, Category.WORKPLACE)
 _CHOICES = {
@@ -37,32 +37,38 @@ _WRITTEN = schema.fields(
 
 
 def describe(persona: Persona) -> str:
-    """One line on who someone is. Only marked traits are named."""
-    marked = [trait for trait in TRAITS if abs(persona[trait] - TRAIT_MEAN) > TRAIT_SPREAD / 2]
-    character = ", ".join(_LOW_AND_HIGH[trait][int(persona[trait] > TRAIT_MEAN)] for trait in marked)
-    who = f"{persona['name'][:60]}, {persona['age']}, {persona['sex']}, {persona['occupation'][:80]}"
-    background = persona["background"][: 3 * BACKGROUND_CHARACTERS] if _has_background(persona) else ""
-    return ". ".join(filter(None, [who, character.capitalize(), background]))
+    """One line on who someone is."""
+    background = persona["background"] if isinstance(persona["background"], str) else ""
+    return " ".join(filter(None, [_sampled(persona), background[: 3 * BACKGROUND_CHARACTERS]]))
 
 
-def write_backgrounds(agents: pd.DataFrame, city: str, llm: Llm, lists: bool = True) -> pd.DataFrame:
-    """The table with a background for everyone who lacks one, and with `lists` their places too.
+def character(traits: Iterable[float]) -> str:
+    """The marked ones among the Big Five's standard scores, in words."""
+    words = [pair[int(score > 0)] for pair, score in zip(_LOW_AND_HIGH, traits, strict=True) if abs(score) > 0.5]
+    return f"{', '.join(words).capitalize()}." if words else ""
+
+
+def write_backgrounds(agents: pd.DataFrame, city: str, llm: Llm) -> pd.DataFrame:
+    """The table with everyone's background and lists of places written by the model.
 
     Demographics are never the model's, so the census still holds. A fallback keeps the sampled lists.
     """
     personas = agents.to_dict("records")
-    blank = [persona for persona in personas if not _has_background(persona)]
-    groups = [blank[first : first + PERSONAS_PER_CALL] for first in range(0, len(blank), PERSONAS_PER_CALL)]
+    groups = [personas[first : first + PERSONAS_PER_CALL] for first in range(0, len(personas), PERSONAS_PER_CALL)]
     for group, answer in zip(groups, llm.ask_all([_question(group, city) for group in groups]), strict=True):
         for persona, written in zip(group, answer or [], strict=False):
             persona["background"] = written["background"]
-            if lists:
-                persona |= {list_column(activity): _own_list(persona, activity, written) for activity in _CHOICES}
+            persona |= {list_column(activity): _own_list(persona, activity, written) for activity in _CHOICES}
     return pd.DataFrame(personas, index=agents.index).astype(agents.dtypes)
 
 
+def _sampled(persona: Persona) -> str:
+    who = f"{persona['name'][:60]}, {persona['age']}, {persona['sex']}, {persona['occupation'][:80]}."
+    return f"{who} {character((persona[trait] - TRAIT_MEAN) / TRAIT_SPREAD for trait in TRAITS)}".strip()
+
+
 def _question(group: list[dict[Any, Any]], city: str) -> Question[list[dict[str, Any]]]:
-    facts = {"city": city, "people": [describe(persona) for persona in group]}
+    facts = {"city": city, "people": [_sampled(persona) for persona in group]}
     form = schema.fields(personas=schema.listing(_WRITTEN, len(group), len(group)))
     return Question("personas", facts, form, lambda reply: reply["personas"], 100 * len(group), "personas")
 
@@ -73,7 +79,3 @@ def _own_list(persona: Persona, activity: Activity, written: dict[str, Any]) -> 
     chosen = [kind for kind in PLACES_FOR[activity] if kind.label in written[activity.label] and old_enough[kind]]
     always = [kind for kind in PLACES_FOR[activity] if kind in _ALWAYS_LISTED]
     return " ".join(kind.label for kind in always + chosen) if chosen else str(persona[list_column(activity)])
-
-
-def _has_background(persona: Persona) -> bool:
-    return isinstance(persona["background"], str) and bool(persona["background"])

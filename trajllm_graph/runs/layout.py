@@ -4,6 +4,7 @@ A shard commits a day by writing its parts to a staging folder, then its progres
 the day is published by renaming that folder. Parquet readers skip names that begin with "_", so none sees half a day.
 """
 
+import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -49,6 +50,10 @@ class Layout:
         return self.root / "memory"
 
     @property
+    def llm(self) -> Path:
+        return self.root / "llm"
+
+    @property
     def shards(self) -> Path:
         return self.root / "shards"
 
@@ -58,11 +63,11 @@ class Layout:
     def part(self, table: str, day: int, shard: int, staged: bool = False) -> Path:
         return self.day(table, day, staged) / f"shard-{shard:05d}.parquet"
 
-    def write_agents(self, shards: Iterable[pd.DataFrame]) -> list[int]:
+    def write_agents(self, shards: Iterable[pd.DataFrame], path: Path | None = None) -> list[int]:
         """Write one row group for each shard, and return the number of agents in each."""
         tables = (pa.Table.from_pandas(shard, preserve_index=False) for shard in shards)
         first = next(tables)
-        with pq.ParquetWriter(self.agents, first.schema.with_metadata({"synthetic": "true"})) as writer:
+        with pq.ParquetWriter(path or self.agents, first.schema.with_metadata({"synthetic": "true"})) as writer:
             writer.write_table(first)
             sizes = [len(first)]
             for table in tables:
@@ -102,6 +107,10 @@ class Layout:
 
     def _progress_file(self, shard: int) -> Path:
         return self.shards / f"shard-{shard:05d}.json"
+
+
+def next_free_folder() -> Path:
+    return next(path for n in itertools.count(1) if not (path := Path("runs", f"run-{n}")).exists())
 
 
 @contextmanager

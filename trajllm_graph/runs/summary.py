@@ -31,6 +31,7 @@ def summary(run: SavedRun) -> dict[str, Any]:
         "km_per_day": round(counts.get("metres", 0) / 1000 / agent_days, 1),
         "mode_shares": {mode: round(counts.get(mode, 0) / max(trips, 1), 3) for mode in Mode.labels()},
         "repairs": counts.get("repairs", 0),
+        "model": manifest.get("model"),
         "notes": manifest.get("notes", []),
     }
 

@@ -25,12 +25,13 @@ VERSIONED = ("trajllm-graph", "langgraph", "chromadb", "numpy", "scipy", "pandas
 
 
 def create_run(
-    folder: Path, city: City, settings: Settings, scenario: Scenario, agents: Iterable[pd.DataFrame]
+    folder: Path, city: City, settings: Settings, scenario: Scenario, agents: Iterable[pd.DataFrame], given: bool
 ) -> None:
     """`city` includes the scenario's new places, and `agents` come shard by shard."""
     with new_folder(folder) as scratch:
         layout = Layout(scratch)
-        _start(layout, city, settings, scenario, layout.write_agents(agents), days_done=0)
+        personas = "given" if given else "awaited" if settings.own_model else "sampled"  # "model" once it writes them
+        _start(layout, city, settings, scenario, layout.write_agents(agents), days_done=0, personas=personas)
 
 
 def create_fork(folder: Path, parent: SavedRun, date: dt.date, scenario: Scenario, settings: Settings) -> None:
@@ -56,7 +57,11 @@ def create_fork(folder: Path, parent: SavedRun, date: dt.date, scenario: Scenari
         days = [parent.layout.day(table, day) for table in DAILY_TABLES for day in range(shared)]
         for source in filter(Path.exists, [*days, parent.layout.memory / "journal"]):
             _copy_files(source, scratch / source.relative_to(parent.path))
-        _start(layout, city, settings, scenario, parent.manifest["shards"], shared, forked_at=date)
+        if (seal := parent.layout.llm / "seal").is_file():
+            layout.llm.mkdir()
+            shutil.copyfile(seal, layout.llm / seal.name)
+        personas = parent.manifest.get("personas")
+        _start(layout, city, settings, scenario, parent.manifest["shards"], shared, forked_at=date, personas=personas)
         for shard in range(parent.shards):
             counts: Counter[str] = Counter()
             for day in range(shared):

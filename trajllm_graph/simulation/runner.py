@@ -16,8 +16,10 @@ from filelock import FileLock, Timeout
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError, RunStopped, TrajLLMError, require
 from trajllm_graph.files import write_json
+from trajllm_graph.llm.access import Access
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.settings import Settings, validated
+from trajllm_graph.simulation.model_use import accounted, write_personas
 from trajllm_graph.simulation.worker import advance_shard, exit_with, lease_file, work
 
 PARALLEL_FROM_AGENT_DAYS = 100_000  # below this, starting processes costs more than it saves
@@ -61,6 +63,7 @@ class Ledger:
 def advance(
     path: Path,
     changes: dict[str, Any],
+    access: Access,
     workers: int | None = None,
     cluster: Any = None,
     on_progress: OnProgress | None = None,
@@ -76,12 +79,16 @@ def advance(
         ledger = Ledger(run, on_progress)
         ledger.report()
         workers = min(workers or _default_workers(run), run.shards)
-        if cluster is None and workers == 1:
-            for shard in range(run.shards):
-                advance_shard(run, shard, ledger.report)
-        else:
-            with _pool(workers) if cluster is None else cluster.get_executor(pure=False) as executor:
-                _distribute(run, executor, ledger)
+        if access.chat is not None:
+            cluster, workers = None, 1  # a model that is an object lives in this process
+        with accounted(run, access):
+            write_personas(run, access)
+            if cluster is None and workers == 1:
+                for shard in range(run.shards):
+                    advance_shard(run, shard, ledger.report, access)
+            else:
+                with _pool(workers) if cluster is None else cluster.get_executor(pure=False) as executor:
+                    _distribute(run, executor, ledger, access)
         ledger.update(finished=True)
 
 
@@ -118,10 +125,10 @@ def _default_workers(run: SavedRun) -> int:
     return int(loky.cpu_count()) if to_do >= PARALLEL_FROM_AGENT_DAYS and not run.settings.uses_model else 1
 
 
-def _distribute(run: SavedRun, executor: Executor, ledger: Ledger) -> None:
+def _distribute(run: SavedRun, executor: Executor, ledger: Ledger, access: Access) -> None:
     lease, token = lease_file(run.layout), uuid.uuid4().hex
     lease.write_text(token)
-    pending = {executor.submit(work, str(run.path), shard, token) for shard in range(run.shards)}
+    pending = {executor.submit(work, str(run.path), shard, token, access) for shard in range(run.shards)}
     try:
         while pending:
             done, pending = wait(pending, POLL_SECONDS * (1 + run.shards / 50), FIRST_EXCEPTION)
@@ -165,6 +172,8 @@ def _resumable(path: Path) -> Iterator[None]:
     advice = f"The days so far are kept. Finish the run with: trajllm resume {path}"
     try:
         yield
+    except RunStopped as error:
+        raise RunStopped(f"{error} {advice}") from error
     except BrokenExecutor as error:
         raise RunStopped(f"A worker process died, perhaps for lack of memory. {advice}") from error
     except OSError as error:

@@ -3,7 +3,7 @@
 import datetime as dt
 from collections import Counter
 from functools import partial
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from trajllm_graph.city.model import City
 from trajllm_graph.clock import Day
 from trajllm_graph.graph.context import Today, World
 from trajllm_graph.graph.day import live_day
+from trajllm_graph.graph.tracing import untraced
 from trajllm_graph.memory.habits import learn_habits
 from trajllm_graph.memory.journal import Journal
 from trajllm_graph.memory.visits import Visits
@@ -34,6 +35,10 @@ from trajllm_graph.simulation.models import models_of, population_of
 from trajllm_graph.together.drafts import Drafts
 from trajllm_graph.together.settle import settle
 from trajllm_graph.vocabulary import AT_HOME
+
+if TYPE_CHECKING:
+    from trajllm_graph.activity.llm.shared import Pools
+    from trajllm_graph.llm.client import Llm
 
 
 class Shard:
@@ -63,6 +68,8 @@ class Shard:
         self._place = np.full(len(people), AT_HOME)
         self._ties = None if "together" in settings.without else ties(people)
         self._scopes = scopes(scenario, city, people)
+        self._llm: Llm | None = None
+        self._pools: Pools | None = None
 
     @classmethod
     def in_memory(cls, city: City, settings: Settings) -> Self:
@@ -86,21 +93,37 @@ class Shard:
         """The day that comes next."""
         return self.world.city.day(self.world.settings.start + dt.timedelta(self.days_done))
 
+    def use_model(self, llm: "Llm") -> None:
+        """Until this is called, the survey planner and the physical model decide, whatever the settings say."""
+        from trajllm_graph.activity.llm.shared import Pools
+
+        world, self._llm = self.world, llm
+        if world.settings.planner == "llm-shared":
+            self._pools = Pools(world.city, world.people, self.models.survey, llm, world.settings.seed)
+
     def prepare(self) -> Today:
         """Draft everyone's day, and settle what they do together."""
         world, models, day = self.world, self.models, self.day
         rules = Rules(self._scopes, world.city, day)
         terrain = Terrain(world.city, world.people, day, models.hours.on(day), models.travel, rules)
         agenda = models.survey.draft(world.people, day, History(self._place != AT_HOME, world.visits.last_day))
+        if self._pools:
+            self._pools.swap_in(agenda, terrain, self._place != AT_HOME)
         drafts = Drafts(agenda, Calendar(terrain, self._place), partial(world.find_place, terrain))
-        feasibility = Feasibility(terrain, settle(drafts, self._ties, world.visits.last_day))
+        with untraced():
+            feasibility = Feasibility(terrain, settle(drafts, self._ties, world.visits.last_day))
         return Today(world, terrain, self._place, agenda, feasibility, AgendaPlanner(agenda, terrain))
 
     def simulate_day(self, width: int | None = None) -> dict[str, pa.Table]:
         """The next day's tables. They are the same at any cohort `width`."""
         today, rows = self.prepare(), np.arange(len(self.world.people))
         cohorts = np.split(rows, rows[width::width]) if width else [rows]
-        stays = Stays.concat([live_day(today, cohort) for cohort in cohorts])
+        if self._llm and self.world.settings.own_model:
+            from trajllm_graph.graph.cohorts import live_with_model
+
+            stays = live_with_model(today, cohorts, self._llm)
+        else:
+            stays = Stays.concat([live_day(today, cohort) for cohort in cohorts])
         tables = self.tabulator.tables(stays, self.day, today.reasons)
         self.counts.update(today.counts, **tally(tables))
         self._end_day(stays)

@@ -10,8 +10,10 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from trajllm_graph.llm.access import Access
 from trajllm_graph.runs.layout import Layout, Progress
 from trajllm_graph.runs.saved import SavedRun
+from trajllm_graph.simulation.model_use import model_of
 
 
 def lease_file(layout: Layout) -> Path:
@@ -19,7 +21,7 @@ def lease_file(layout: Layout) -> Path:
     return layout.shards / "lease"
 
 
-def advance_shard(run: SavedRun, index: int, go_on: Callable[[], bool]) -> None:
+def advance_shard(run: SavedRun, index: int, go_on: Callable[[], bool], access: Access) -> None:
     """Simulate and commit the shard's remaining days, for as long as `go_on` says."""
     from trajllm_graph.memory.journal import Journal
     from trajllm_graph.simulation.shard import Shard
@@ -31,18 +33,25 @@ def advance_shard(run: SavedRun, index: int, go_on: Callable[[], bool]) -> None:
         if not go_on() or (done.days >= settings.days and not has_journal):
             return
         folder = layout.memory if has_journal else None
-        with closing(Journal(folder, index, settings.embeddings, done.days)) as journal:
+        with (
+            closing(Journal(folder, index, settings.embeddings, done.days, access)) as journal,
+            model_of(run, access) as llm,
+        ):
             shard = Shard.restored(run, index, done.days, journal)
             shard.counts.update(done.counts)
+            if llm:
+                shard.use_model(llm)
             while shard.days_done < settings.days:
                 tables = shard.simulate_day()
+                if llm and shard.days_done == settings.days:
+                    llm.check_fallbacks()
                 journal.commit(shard.days_done - 1)
                 layout.commit(index, Progress(shard.days_done, dict(shard.counts)), tables)
                 if not go_on():
                     break
 
 
-def work(path: str, index: int, token: str) -> None:
+def work(path: str, index: int, token: str, access: Access) -> None:
     """The task that pools and clusters run."""
     run = _open(path, token)
 
@@ -52,7 +61,7 @@ def work(path: str, index: int, token: str) -> None:
         except FileNotFoundError:
             return False
 
-    advance_shard(run, index, go_on)
+    advance_shard(run, index, go_on, access)
 
 
 def exit_with(parent: int) -> None:

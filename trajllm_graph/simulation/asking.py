@@ -1,0 +1,63 @@
+"""Single questions to a model, outside any run: an interview, and a scenario from a sentence."""
+
+from pathlib import Path
+from typing import Any
+
+from trajllm_graph.city.folder import load_city
+from trajllm_graph.city.model import City
+from trajllm_graph.errors import InputError
+from trajllm_graph.files import refuse_existing, replacing
+from trajllm_graph.llm.access import Access
+from trajllm_graph.llm.client import Llm
+from trajllm_graph.memory.llm import interview
+from trajllm_graph.persona.backgrounds import describe
+from trajllm_graph.runs.saved import SavedRun
+from trajllm_graph.scenario.events import Scenario
+from trajllm_graph.scenario.llm import scenario_from, scenario_toml
+from trajllm_graph.settings import Settings, validated
+from trajllm_graph.simulation.model_use import new_access
+from trajllm_graph.simulation.recall import memories, recall
+
+MAX_CHARACTERS = 2000
+RELEVANT_MEMORIES, LATEST_MEMORIES = 8, 3
+
+
+def ask(run: SavedRun, agent_id: int, question: str, **options: Any) -> dict[str, Any]:
+    """The agent's `answer`, and the `memories` that it was given. The run is only read."""
+    _check_length(question, "question")
+    relevant = recall(run, agent_id, question, RELEVANT_MEMORIES)["text"]
+    held = memories(run, agent_id)["text"]
+    shown = held[held.isin([*relevant, *held.tail(LATEST_MEMORIES)])].tolist()
+    access, stored = new_access(options)
+    if not options.get("base_url") and access.chat is None:
+        access = access.to_stored(run.settings.base_url, run.layout.llm)
+    persona = run.read("agents", agents=[agent_id]).iloc[0].to_dict()
+    with _one_off({"model": run.settings.model} | stored, access) as llm:
+        answer = interview(llm, describe(persona), run.dates[-1], shown, question)
+    return {"synthetic": True, "agent": agent_id, "name": persona["name"], "answer": answer, "memories": shown}
+
+
+def write_scenario(
+    sentence: str, out: str | Path | None = None, city: str | Path | City = "tokyo", **options: Any
+) -> Scenario:
+    """A scenario from a sentence, saved as TOML if `out` is given. `options` are `start`, `model` and `base_url`."""
+    _check_length(sentence, "sentence")
+    if out is not None:
+        refuse_existing(Path(out))
+    access, stored = new_access(options)
+    with _one_off(stored, access) as llm:
+        scenario = scenario_from(sentence, load_city(city), validated(Settings, stored, "Options").start, llm)
+    if out is not None:
+        with replacing(Path(out)) as scratch:
+            scratch.write_text(scenario_toml(scenario, sentence), encoding="utf-8")
+    return scenario
+
+
+def _one_off(options: dict[str, Any], access: Access) -> Llm:
+    """One question's retries are bounded, so it needs no price and no budget."""
+    return Llm(validated(Settings, {"price": (0, 0)} | options, "Options"), access)
+
+
+def _check_length(words: str, what: str) -> None:
+    if not words.strip() or len(words) > MAX_CHARACTERS:
+        raise InputError(f"The {what} must have 1 to {MAX_CHARACTERS:,} characters.")

@@ -1,0 +1,122 @@
+"""A saved run and its model: who may be called, the personas that it writes, and the account in run.json."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from trajllm_graph.errors import InputError, RunStopped
+from trajllm_graph.files import replacing, write_json
+from trajllm_graph.llm.access import Access
+from trajllm_graph.llm.faults import Refused
+from trajllm_graph.runs.saved import SavedRun
+from trajllm_graph.settings import DEFAULT_BUDGET, Settings
+
+if TYPE_CHECKING:
+    from trajllm_graph.llm.client import Llm
+
+LIMITS = ("budget", "price", "max_fallback_share", "concurrency", "timeout")  # which a resume may change
+
+
+def new_access(options: dict[str, Any]) -> tuple[Access, dict[str, Any]]:
+    """Split the user's options into the access, and what may be stored."""
+    access = Access.given(options.get("model"), options.get("base_url"), options.get("cache"))
+    return access, {name: value for name, value in options.items() if name != "cache"} | access.settings
+
+
+def stored_access(run: SavedRun, options: dict[str, Any]) -> tuple[Access, dict[str, Any]]:
+    """The access for going on with a run, and the changes to its settings. The run may be someone else's."""
+    if unknown := options.keys() - {*LIMITS, "model", "base_url", "cache"}:
+        raise InputError(f"{min(unknown)!r} cannot be changed once a run has begun.")
+    settings, (access, changes) = run.settings, new_access(options)
+    if not settings.uses_server:
+        return access, {}
+    if changes.get("model", settings.model) != settings.model:
+        raise InputError(f"This run's model is {settings.model!r}, and cannot be changed.")
+    if not options.get("base_url") and access.chat is None:
+        access = access.to_stored(settings.base_url, run.layout.llm)
+    if access.key and not access.started(run.layout.llm):  # so its budget and price were not this user's choice
+        changes = {"budget": settings.budget and min(settings.budget, DEFAULT_BUDGET), "price": None} | changes
+    return access, changes | access.settings
+
+
+def check_model(settings: Settings, access: Access) -> None:
+    """Refuse a missing key or price before a run's folder is made. Nothing is sent."""
+    if settings.uses_model and access.cache is None:
+        from trajllm_graph.llm.client import Llm
+
+        with Llm(settings, access) as llm:
+            llm.connect()
+
+
+@contextmanager
+def discarded_if_refused(path: Path) -> Iterator[None]:
+    """A new run with a wrong key, model or address is a bad option, and leaves no folder."""
+    try:
+        yield
+    except RunStopped as error:
+        run = SavedRun(path)
+        if isinstance(error.__cause__, Refused) and not run.dates and not run.manifest["model"]["tokens"]:
+            shutil.rmtree(path)
+            raise InputError(str(error.__cause__)) from None
+        raise
+
+
+@contextmanager
+def model_of(run: SavedRun, access: Access) -> Iterator["Llm | None"]:
+    if not run.settings.uses_model:
+        yield None
+        return
+    from trajllm_graph.graph.tracing import flush
+    from trajllm_graph.llm.client import Llm
+
+    try:
+        with Llm(run.settings, access, run.layout.llm) as llm:
+            yield llm
+    finally:
+        flush()
+
+
+def written_by_model(
+    shards: Iterable[pd.DataFrame], settings: Settings, access: Access, folder: Path | None = None
+) -> Iterator[pd.DataFrame]:
+    """The agents, with the backgrounds and lists of places that the model gives them."""
+    from trajllm_graph.graph.tracing import untraced
+    from trajllm_graph.llm.client import Llm
+    from trajllm_graph.persona.backgrounds import write_backgrounds
+
+    with Llm(settings, access, folder) as llm:
+        for agents in shards:
+            with untraced(unless=settings.agents <= settings.traced):
+                written = write_backgrounds(agents, settings.city, llm)
+            yield written
+        if folder is None:
+            llm.check_fallbacks()
+
+
+def write_personas(run: SavedRun, access: Access) -> None:
+    """Have the model write the sampled personas, before the first day. A repeat after a crash gives the same table."""
+    if run.manifest.get("personas") == "awaited" and run.settings.own_model:
+        shards = (run.layout.read_agents(shard) for shard in range(run.shards))
+        with replacing(run.layout.agents) as scratch:
+            run.layout.write_agents(written_by_model(shards, run.settings, access, run.layout.llm), scratch)
+        run.manifest["personas"] = "model"
+        write_json(run.layout.manifest, run.manifest)
+
+
+@contextmanager
+def accounted(run: SavedRun, access: Access) -> Iterator[None]:
+    """However the run ends, write what its model has done into run.json."""
+    if run.settings.uses_server:
+        access.remember(run.layout.llm)
+    try:
+        yield
+    finally:
+        if run.settings.uses_model:
+            from trajllm_graph.llm.record import usage
+
+            run.manifest["model"] = usage(run.layout.llm)
+            write_json(run.layout.manifest, run.manifest)
