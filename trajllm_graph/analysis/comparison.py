@@ -80,7 +80,7 @@ def compare(
     pair, daily, changed = _add_up(a, b, dates, squares, paired, progress)
     homes = [plane.project(run.agents["home_lat"], run.agents["home_lon"]) for run in (a, b)]
     return Comparison(
-        subtitle=f"A is {a.path.name}: {describe(a)}.\nB is {b.path.name}: {describe(b)}.",
+        subtitle=f"Run A, “{a.path.name}”: {describe(a)}.\nRun B, “{b.path.name}”: {describe(b)}.",
         dates=dates,
         paired=paired,
         overall=pair.measures(),

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.colors import AsinhNorm, ListedColormap
+from matplotlib.ticker import MaxNLocator
 
 from trajllm_graph.analysis import figures
 from trajllm_graph.analysis.intervals import is_clear
-from trajllm_graph.analysis.palette import FEWER, INK, MORE, MUTED, RULE, SIMULATED
+from trajllm_graph.analysis.palette import FEWER, INK, MORE, MUTED, SIMULATED
 from trajllm_graph.analysis.totals import Squares
 
+_FADING = ListedColormap([(MORE if step > 0 else FEWER, abs(step)) for step in np.linspace(-1, 1, 101)])
 _CORNERS = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
 
 
@@ -20,10 +22,9 @@ def daily(by_day: pd.DataFrame, titles: Mapping[str, str]) -> figures.Figure:
     for ax, (measure, title) in zip(figures.panels(figure, 1, len(titles)), titles.items(), strict=True):
         days = by_day.xs(measure, level="measure")
         at, every = np.arange(len(days)), (len(days) + 3) // 4
-        ax.plot(at, days["a"], "o--", color=MUTED, markersize=3, linewidth=1.1, label="A")
-        ax.plot(at, days["b"], "o-", color=SIMULATED, markersize=3, linewidth=1.4, label="B")
-        low, high = days["a"] + days["low"], days["a"] + days["high"]
-        ax.fill_between(at, low, high, color=SIMULATED, alpha=0.18, linewidth=0, label="Interval of the change")
+        ax.axhline(0, color=INK, linewidth=0.7)
+        ax.plot(at, days["change"], "o", color=SIMULATED, markersize=4, label="Change")
+        ax.vlines(at, days["low"], days["high"], color=SIMULATED, alpha=0.45, linewidth=3, label="Interval")
         ax.set_xticks(at[::every], [f"{date:%a}\n{date.day} {date:%b}" for date in days.index[::every]])
         figures.label(ax, title)
     figures.legend(figure)
@@ -54,18 +55,17 @@ def difference_map(changes: pd.DataFrame, squares: Squares, places: np.ndarray) 
     tiles = PolyCollection(
         list(np.stack([corners.real, corners.imag], axis=-1)[shown]),
         array=change[shown],
-        cmap=LinearSegmentedColormap.from_list("change", [FEWER, "#f7f7f7", MORE]),
-        norm=Normalize(-largest, largest),
-        edgecolors=RULE,
-        linewidths=0.3,
-        alpha=0.88,
+        cmap=_FADING,
+        norm=AsinhNorm(largest / 5, -largest, largest),
+        linewidths=0,
     )
     ax.add_collection(tiles, autolim=False)
     clear = centres[is_clear(changes)]
     ax.plot(clear.real, clear.imag, ".", color=INK, markersize=3, label="The interval leaves out zero")
-    bar = figure.colorbar(tiles, shrink=0.55, aspect=28)
+    bar = figure.colorbar(tiles, shrink=0.55, aspect=28, ticks=MaxNLocator(6, symmetric=True), format="{x:g}")
     bar.set_label("Change in visits a day per 1,000 people", fontsize=figures.FONT_SIZE, color=MUTED)
     bar.ax.tick_params(length=0, labelsize=figures.FONT_SIZE - 0.5, labelcolor=MUTED)
+    bar.minorticks_off()
     bar.ax.spines[:].set_visible(False)
     figures.legend(figure)
     return figure

@@ -16,11 +16,11 @@ from trajllm_graph.analysis.totals import MODES, Squares
 LARGEST_SHOWN = 10
 # Each measure's title, and the factor and decimals that it is shown with.
 SHOWN = {
-    "trips": ("Trips", 1, 3),
+    "trips": ("Trips", 1, 2),
     "km": ("Kilometres", 1, 2),
     "travel_minutes": ("Minutes of travel", 1, 1),
     "hours_at_home": ("Hours at home", 1, 2),
-    "visits": ("Visits", 1, 3),
+    "visits": ("Visits", 1, 2),
     **{f"{mode}_share": (f"{mode.capitalize()}, % of trips", 100, 1) for mode in MODES},
 }
 HEADLINE = {name: SHOWN[name][0] for name in ("trips", "km", "hours_at_home")}
@@ -125,14 +125,21 @@ def _breakdown(name: str, title: str, text: str, changes: pd.DataFrame) -> Block
 
 def _cells(row: pd.Series, factor: int, decimals: int) -> list[str]:
     a, b = (figure_text(row[side] * factor, f".{decimals}f") for side in "ab")
-    change, low, high = (figure_text(row[name] * factor, f"+z.{decimals}f") for name in ("change", "low", "high"))
+    form = f"+.{_enough(decimals, row, factor)}f"
+    change, low, high = (figure_text(row[name] * factor, form) for name in ("change", "low", "high"))
     return [a, b, change + _star(row), ABSENT if low == ABSENT else f"{low} to {high}"]
 
 
 def _brief(row: pd.Series, factor: int, decimals: int) -> str:
-    decimals = min(decimals, 2)
-    margin = figure_text((row["high"] - row["change"]) * factor, f".{decimals}f")
-    return f"{figure_text(row['change'] * factor, f'+z.{decimals}f')} ±{margin}{_star(row)}"
+    form = f".{_enough(decimals, row, factor)}f"
+    margin = figure_text((row["high"] - row["change"]) * factor, form)
+    return f"{figure_text(row['change'] * factor, '+' + form)} ±{margin}{_star(row)}"
+
+
+def _enough(decimals: int, row: pd.Series, factor: int) -> int:
+    """Up to two more decimals, where a narrow interval would otherwise round away."""
+    margin = (row["high"] - row["change"]) * factor
+    return int(np.clip(np.ceil(-np.log10(margin / 2)), decimals, decimals + 2)) if margin > 0 else decimals
 
 
 def _star(row: pd.Series) -> str:

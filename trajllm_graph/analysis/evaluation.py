@@ -41,7 +41,10 @@ class Evaluation(Report):
         return pd.concat(tables, names=["section", "name"])
 
     def blocks(self) -> list[Block]:
-        return [section.block for section in self.sections.values()]
+        return [
+            replace(section.block, tag=section.status.replace("unknown", "unknown if fitted"))
+            for section in self.sections.values()
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         sections = {

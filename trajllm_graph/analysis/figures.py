@@ -8,12 +8,14 @@ from typing import Any
 import matplotlib.figure
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
-from trajllm_graph.analysis.palette import INK, MUTED, REAL, RULE, SIMULATED
+from trajllm_graph.analysis.palette import BACKDROP, INK, MUTED, REAL, RULE, SIMULATED
 
 WIDTH_INCHES = 10
 FONT_SIZE = 9
+MAP_ASPECT = 1.15
 MOST_PLACES_DRAWN = 100_000
 HOUR_TICKS = {hour - 0.5: str(hour) for hour in range(0, 25, 6)}
 
@@ -35,7 +37,7 @@ class Figure(matplotlib.figure.Figure):
 
 def sheet(height: float, width: float = WIDTH_INCHES) -> Figure:
     """An empty figure, marked synthetic."""
-    figure = Figure(figsize=(width, height), layout="constrained")
+    figure = Figure(figsize=(width, height), layout=ConstrainedLayoutEngine(hspace=0.07, wspace=0.05))
     figure.supxlabel("Simulated data is synthetic", x=0.995, ha="right", fontsize=FONT_SIZE - 2, color=MUTED)
     return figure
 
@@ -56,14 +58,14 @@ def label(ax: Axes, title: str, x: str = "") -> None:
     ax.set_xlabel(x, fontsize=FONT_SIZE - 0.5, color=MUTED)
 
 
-def legend(figure: Figure, columns: int = 6, below: bool = False) -> None:
+def legend(figure: Figure, beside: bool = False) -> None:
     """One legend for all panels, with each name once."""
     named = {name: mark for ax in figure.axes for mark, name in zip(*ax.get_legend_handles_labels(), strict=True)}
     figure.legend(
         named.values(),
         named,
-        loc=f"outside {'lower left' if below else 'upper right'}",
-        ncols=columns,
+        loc="outside right upper" if beside else "outside upper right",
+        ncols=1 if beside else max(len(named), 1),
         frameon=False,
         fontsize=FONT_SIZE,
         handlelength=1.2,
@@ -123,30 +125,19 @@ def real_and_simulated_rows(ax: Axes, real: np.ndarray, simulated: np.ndarray, n
     percent_axis(ax.xaxis)
 
 
-def city_map(points: np.ndarray, focus: np.ndarray, size: float = 7.5) -> tuple[Figure, Axes]:
+def city_map(points: np.ndarray, focus: np.ndarray) -> tuple[Figure, Axes]:
     """The city's places as faint dots, framed on the points in `focus`, with a scale bar."""
     low, high = (complex(edge(focus.real), edge(focus.imag)) for edge in (np.min, np.max))
-    margin = max(abs(high - low) * 0.04, 0.5) * (1 + 1j)
-    low, high = low - margin, high + margin
-    figure = sheet(size * np.clip((high - low).imag / (high - low).real, 0.55, 0.85), size)
+    half = 0.54 * max((high - low).real / MAP_ASPECT, (high - low).imag, 1) * complex(MAP_ASPECT, 1)
+    low, high = (low + high) / 2 - half, (low + high) / 2 + half
+    figure = sheet(7, 7 * MAP_ASPECT + 0.8)
     (ax,) = panels(figure)
-    points = points[:: len(points) // MOST_PLACES_DRAWN + 1]
-    ax.plot(
-        points.real,
-        points.imag,
-        ".",
-        color=REAL,
-        markersize=1.2 if len(points) > 5000 else 3,
-        markeredgewidth=0,
-        rasterized=True,
-        zorder=0,
-        scalex=False,
-        scaley=False,
-    )
+    points = points[abs(points - (low + half)) < abs(half)]
+    points, dot = points[:: len(points) // MOST_PLACES_DRAWN + 1], np.clip(300 / np.sqrt(len(points) + 1), 1.3, 5)
+    ax.plot(points.real, points.imag, ".", color=BACKDROP, ms=dot, markeredgewidth=0, rasterized=True, zorder=0)
     ax.set(xlim=(low.real, high.real), ylim=(low.imag, high.imag), aspect="equal")
     ax.set_axis_off()
-    km = 10 ** np.floor(np.log10((high - low).real / 3))
-    corner = low + margin / 2
+    km, corner = 10 ** np.floor(np.log10(half.real * 0.6)), low + half / 25
     ax.plot([corner.real, corner.real + km], [corner.imag] * 2, color=INK, linewidth=2, solid_capstyle="butt")
     ax.annotate(f"{km:g} km", (corner.real, corner.imag), (0, 4), textcoords="offset points", fontsize=FONT_SIZE - 1)
     return figure, ax

@@ -21,4 +21,4 @@ MODE_COLOURS = {"walk": "#009e73", "bike": "#e69f00", "transit": "#0072b2", "car
 
 REAL, SIMULATED = "#b8c4d6", "#0072b2"
 FEWER, MORE = "#b35806", "#2166ac"
-INK, MUTED, RULE = "#1c2430", "#5b6675", "#dfe4eb"
+INK, MUTED, RULE, BACKDROP = "#1c2430", "#5b6675", "#dfe4eb", "#cfcfcf"

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from trajllm_graph.city.model import City, default_parameters
+from trajllm_graph.city.model import City
 from trajllm_graph.tabular import existing_file
 
 Status = Literal["fitted", "held out", "unknown", "not fitted"]
@@ -27,5 +27,5 @@ def status_of(data: str, city: City, parameters: str) -> Status:
     """How the file with the fingerprint `data` stands to the parameter file that data of its kind is fitted into."""
     if any(data in text for text in (*city.parameter_files.values(), str(city.report))):
         return "fitted"
-    text = city.parameter_files[parameters]
-    return "held out" if text != default_parameters()[parameters] and FINGERPRINT.search(text) else "unknown"
+    has_own = parameters not in city.borrowed and FINGERPRINT.search(city.parameter_files[parameters])
+    return "held out" if has_own else "unknown"

@@ -54,14 +54,14 @@ def activity_chart(run: SavedRun) -> figures.Figure:
         ax.set_xticks(noons, [_short(date) for date in dates[::every]])
     figures.percent_axis(ax.yaxis)
     figures.label(ax, f"What people are doing: {scope}")
-    figures.legend(figure, len(STACKED), below=True)
+    figures.legend(figure, beside=True)
     return figure
 
 
 def timeline(run: SavedRun, agent: int) -> figures.Figure:
     """One agent's days, one to a row."""
     agents, dates, scope = _scope(run, agent)
-    spells, figure = _spells(run, agents, dates), figures.sheet(1.3 + 0.3 * len(dates))
+    spells, figure = _spells(run, agents, dates), figures.sheet(max(1.1 + 0.3 * len(dates), 2.8))
     (ax,) = figures.panels(figure)
     for activity, each in spells.groupby("activity"):
         hours, left = (each["end"] - each["start"]) / 60, each["start"] / 60
@@ -71,7 +71,7 @@ def timeline(run: SavedRun, agent: int) -> figures.Figure:
     ax.grid(False)
     _clock_axis(ax)
     figures.label(ax, scope)
-    figures.legend(figure, len(STACKED), below=True)
+    figures.legend(figure, beside=True)
     return figure
 
 
@@ -89,7 +89,7 @@ def visit_map(run: SavedRun, agent: int | None = None) -> figures.Figure:
         ax.plot(np.real(stops["point"]), np.imag(stops["point"]), color=MUTED, linewidth=0.7, alpha=0.6)
     elif (away := stops["category"] != "home").any():
         stops = stops[away]
-    size = np.clip(4000 / len(stops), 1.5, 30)
+    size = np.clip(15_000 / len(stops), 2, 45)
     for activity in stops["activity"].value_counts().index:
         visits = stops["point"][stops["activity"] == activity].value_counts()
         points, colour = visits.index.to_numpy(), ACTIVITY_COLOURS[activity]
@@ -106,7 +106,7 @@ def visit_map(run: SavedRun, agent: int | None = None) -> figures.Figure:
         )
         ax.plot([], [], "o", color=colour, label=activity)
     figures.label(ax, f"Places visited: {scope}")
-    figures.legend(figure, 5, below=True)
+    figures.legend(figure, beside=True)
     return figure
 
 

@@ -35,7 +35,7 @@ def census_section(agents: pd.DataFrame, city: City) -> Section:
         f"{len(agents):,} people against {data}. {METHOD}",
         partial(_draw, pairs["age_sex"], census["age_sex"]["from_age"]),
     )
-    block = Block("census", "The population", text, DIVERGENCE_HEADERS, divergence_rows(scores, TITLES), draw, "fitted")
+    block = Block("census", "The population", text, DIVERGENCE_HEADERS, divergence_rows(scores, TITLES), draw)
     return Section(data, "fitted", scores, block)
 
 

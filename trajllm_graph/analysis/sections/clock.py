@@ -13,11 +13,10 @@ from trajllm_graph.analysis.report import ABSENT, Block
 from trajllm_graph.analysis.sections import Section
 from trajllm_graph.analysis.time_use import GROUPS, SCORED_USES, USES, TimeUse, read_time_use, score_time_use
 from trajllm_graph.analysis.time_use_profile import tokyo_profile
-from trajllm_graph.city.folder import load_city
-from trajllm_graph.city.model import City, default_parameters
+from trajllm_graph.city.model import City
 from trajllm_graph.geo import haversine_km
 
-GREATER_TOKYO_KM = 100
+TOKYO, GREATER_TOKYO_KM = (35.68, 139.71), 100
 HEADERS = ("Group", "Sleep", "Work", "Travel", "Travel minutes (real)")
 METHOD = (
     "Scores are mean differences, in percentage points, between the shares of people aged 15 and over doing each "
@@ -28,13 +27,13 @@ _COLOURS = {"sleep": ACTIVITY_COLOURS["sleep"], "work": "#009e73", "travel": "#d
 
 def clock_section(path: str | Path | None, simulated: TimeUse, city: City) -> Section | None:
     """Scores against the table at `path`, or else against Tokyo's profile if the city is Tokyo or borrows its days."""
-    tokyo, aside = load_city("tokyo").plane, ""
+    aside = ""
     if path:
         real, source, data = read_time_use(path), fingerprint(path), Path(path).name
     else:
         (real, source), data = tokyo_profile(), "greater Tokyo's hourly profile (Statistics Bureau of Japan, 2021)"
-        if haversine_km(tokyo.lat, tokyo.lon, city.plane.lat, city.plane.lon) > GREATER_TOKYO_KM:
-            if city.parameter_files["survey"] != default_parameters()["survey"]:
+        if haversine_km(*TOKYO, city.plane.lat, city.plane.lon) > GREATER_TOKYO_KM:
+            if "survey" not in city.borrowed:
                 return None
             aside = "This city borrows Tokyo's clock, so these scores say nothing about its own people. "
     scores, status = score_time_use(real, simulated), status_of(source, city, "survey")
@@ -42,7 +41,7 @@ def clock_section(path: str | Path | None, simulated: TimeUse, city: City) -> Se
         return None
     scores.index = pd.Index([f"{_name(*row[:3])}: {row.activity}" for row in scores.itertuples(index=False)])
     text, draw = f"Against {data}. {aside}{MEANINGS[status]} {METHOD}", partial(_draw, real, simulated)
-    return Section(data, status, scores, Block("time_use", "The clock", text, HEADERS, _rows(scores), draw, status))
+    return Section(data, status, scores, Block("time_use", "The clock", text, HEADERS, _rows(scores), draw))
 
 
 def _name(day: str, sex: str, employed: bool) -> str:
@@ -63,12 +62,12 @@ def _rows(scores: pd.DataFrame) -> list[list[str]]:
 
 def _draw(real: TimeUse, simulated: TimeUse) -> figures.Figure:
     groups = np.flatnonzero(simulated.people.reshape(-1, 4).any(axis=1).repeat(4))
-    figure = figures.sheet(0.6 + 1.75 * len(groups) / 4)
+    figure = figures.sheet(0.6 + 1.9 * len(groups) / 4)
     for group, ax in zip(groups, figures.panels(figure, len(groups) // 4, 4, sharey=True), strict=True):
         for use, colour in _COLOURS.items():
-            theirs, ours = (np.maximum(side.percent[group, USES.index(use)], 0) for side in (real, simulated))
-            ax.fill_between(_hours(theirs), theirs, color=colour, alpha=0.22, linewidth=0, label=f"Real {use}")
-            ax.plot(_hours(ours), ours, color=colour, linewidth=1.3, label=f"Simulated {use}")
+            theirs, ours = (_curve(side.percent[group, USES.index(use)]) for side in (real, simulated))
+            ax.fill_between(*theirs, color=colour, alpha=0.22, linewidth=0, label=f"Real {use}")
+            ax.plot(*ours, color=colour, linewidth=1.3, label=f"Simulated {use}")
         ax.set(xlim=(0, 24), ylim=(0, 101), xticks=range(0, 25, 6))
         figures.percent_axis(ax.yaxis, 100)
         figures.label(ax, _name(*GROUPS[group]), "hour" if group >= groups[-4] else "")
@@ -76,5 +75,6 @@ def _draw(real: TimeUse, simulated: TimeUse) -> figures.Figure:
     return figure
 
 
-def _hours(shares: np.ndarray) -> np.ndarray:
-    return (np.arange(len(shares)) + 0.5) * 24 / len(shares)
+def _curve(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Through each slot's middle, and level from there to both midnights."""
+    return np.r_[0, (np.arange(len(shares)) + 0.5) * 24 / len(shares), 24], np.pad(shares, 1, "edge")

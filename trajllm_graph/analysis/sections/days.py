@@ -49,9 +49,7 @@ def days_section(path: str | Path, real_stops: pd.DataFrame, stops: pd.DataFrame
     scores, data = divergences(real, simulated), Path(path).name
     text = f"{len(simulated):,} simulated days against the {len(real):,} of {data}. {MEANINGS[status]} {DIVERGENCE}"
     rows, draw = divergence_rows(scores, TITLES), partial(_draw, real, simulated)
-    return Section(
-        data, status, scores, Block("diaries", "Days of travel", text, DIVERGENCE_HEADERS, rows, draw, status)
-    )
+    return Section(data, status, scores, Block("diaries", "Days of travel", text, DIVERGENCE_HEADERS, rows, draw))
 
 
 def _draw(survey: Days, run: Days) -> figures.Figure:

@@ -55,7 +55,7 @@ def laws_section(stops: pd.DataFrame, days: int) -> Section:
     )
     rows = [[MEASURES[name][0], *(figure_text(value, ".2f") for value in row)] for name, row in scores.iterrows()]
     headers = ("Measure", "Simulated", "Published")
-    block = Block("laws", "Laws of mobility", text, headers, rows, partial(_draw, laws), "not fitted")
+    block = Block("laws", "Laws of mobility", text, headers, rows, partial(_draw, laws))
     return Section(DATA, "not fitted", scores, block)
 
 

@@ -25,11 +25,11 @@ def next_place_section(data: str, result: dict[str, Any]) -> Section:
         f"Each model is fitted to the check-ins of {data} before {result['split']}, and gives a probability to every "
         f"venue of the right category for {result['scored']:,} later ones. Lower perplexity is better, and 1 is "
         f"certainty. The last column keeps the {chosen['scored']:,} that are not at stations, homes or roads, which "
-        "agents never choose. The first two models are the simulator's presets, and the rest are baselines. "
+        "agents never choose. The first two models are the simulator's presets, and the rest are for comparison. "
         "This score has no real-against-real floor."
     )
     rows = [[_title(name), *map(figure_text, row, (".2f", ".3f", ".3f", ".2f"))] for name, row in scores.iterrows()]
-    block = Block("next_place", "The next place", text, HEADERS, rows, partial(_draw, scores), "held out")
+    block = Block("next_place", "The next place", text, HEADERS, rows, partial(_draw, scores))
     return Section(data, "held out", scores, block)
 
 

@@ -56,7 +56,7 @@ def visits_section(path: str | Path, timezone: str | None, stays: pd.DataFrame, 
     sizes = f"{len(ours):,} visits against {len(theirs):,} check-ins of {data}."
     text = f"{sizes} {elsewhere}{CAVEAT} {MEANINGS[status]} {DIVERGENCE}"
     rows, draw = divergence_rows(scores, TITLES), partial(_draw, real, simulated)
-    return Section(data, status, scores, Block("checkins", "Visits", text, DIVERGENCE_HEADERS, rows, draw, status))
+    return Section(data, status, scores, Block("checkins", "Visits", text, DIVERGENCE_HEADERS, rows, draw))
 
 
 def _chosen(visits: pd.DataFrame) -> pd.DataFrame:
