@@ -16,6 +16,7 @@ _PUBLIC = {
     "evaluate": "studies",
     "compare": "studies",
     "Run": "api",
+    "fit": "fitting.city",
     "City": "city.model",
     "load_city": "city.folder",
     "save_city": "city.folder",

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from trajllm_graph.cli import analysis, city, export, llm, memory, run, serve
+from trajllm_graph.cli import analysis, city, export, fit, llm, memory, run, serve
 from trajllm_graph.errors import TrajLLMError
 
 
@@ -14,7 +14,7 @@ def trajllm() -> None:
     """Simulate how a city's people move. All output is synthetic."""
 
 
-for module in (run, analysis, city, llm, memory, export, serve):
+for module in (run, analysis, city, llm, memory, fit, export, serve):
     for command in module.COMMANDS:
         trajllm.add_command(command)
 

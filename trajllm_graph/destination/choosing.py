@@ -12,8 +12,8 @@ from trajllm_graph.destination.request import Allowed, Request
 from trajllm_graph.randomness import derive, seed_key
 from trajllm_graph.vocabulary import Activity
 
-TRAVEL_SHARE = 2 / 3  # at most this much of a stop's time goes on getting there
-MIN_REACH_KM = 1.0
+TRAVEL_SHARE = 3 / 4  # at most this much of a stop's time goes on getting there
+MIN_REACH_KM = 3.0
 
 
 @dataclass(frozen=True)

@@ -21,12 +21,18 @@ def parameter_text(parameters: BaseModel, heading: str) -> str:
     return "\n".join(parts)
 
 
+def rounded(number: float) -> float:
+    """Three significant digits, and no decimal point where none is needed."""
+    short = float(f"{number:.3g}")
+    return int(short) if short.is_integer() else short
+
+
 def _comment(text: str) -> str:
     return "".join(f"# {line}".rstrip() + "\n" for line in text.splitlines())
 
 
 def _item(value: Any, depth: int) -> Any:
-    """Numbers keep three digits, and small tables below the top go on one line."""
+    """Small tables below the top go on one line."""
     if isinstance(value, dict):
         if depth and not any(isinstance(each, dict | list) for each in value.values()):
             inline = tomlkit.inline_table()
@@ -37,7 +43,4 @@ def _item(value: Any, depth: int) -> Any:
         return [_item(each, depth) for each in value]
     if isinstance(value, dt.time):
         return f"{value:%H:%M}"
-    if isinstance(value, float):
-        short = float(f"{value:.3g}")
-        return int(short) if short.is_integer() else short
-    return value
+    return rounded(value) if isinstance(value, float) else value

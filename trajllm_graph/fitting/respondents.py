@@ -30,7 +30,6 @@ class Respondents(Columns):
     age: np.ndarray
     female: np.ndarray
     employed: np.ndarray
-    role: np.ndarray
     kind: np.ndarray
     chain: np.ndarray  # of `Chain` tuples
     leaves: np.ndarray  # [day, MAX_TRIPS]: minutes since 04:00
@@ -51,7 +50,6 @@ def respondents_of(stops: pd.DataFrame) -> Respondents:
         age=first["age"].to_numpy(float) if "age" in first else np.full(len(opens), np.nan),
         female=first["sex"].cat.codes.to_numpy() if "sex" in first else unknown,
         employed=first["employed"].to_numpy(int) if "employed" in first else unknown,
-        role=unknown,
         kind=kind,
         chain=chain,
         leaves=leaves,

@@ -49,7 +49,7 @@ def fit_timing(days: Respondents, group: np.ndarray) -> tuple[Timing, dict[int, 
 
 
 def _departures(days: Respondents, group: np.ndarray) -> tuple[pd.DataFrame, np.ndarray, np.ndarray, np.ndarray]:
-    """For each timed departure: its row in each table, the slot in which its stop began, the slots stayed, its weight."""
+    """For each timed departure: its row in each table, the slot its stop began in, the slots stayed, its weight."""
     codes, distinct = pd.factorize(days.chain)
     chains, leaves = Chains.of(list(distinct)), np.maximum(days.leaves, 0)
     since = np.column_stack([np.zeros(len(days)), leaves[:, :-1]])
@@ -78,7 +78,7 @@ def _factor(
 
 
 def _fit(factors: list[_Factor], chances: np.ndarray, departures: np.ndarray) -> None:
-    """Scale each table in turn until the model expects in each cell what was observed. A row without a label stays flat."""
+    """Scale each table in turn until the model expects what was observed. A row without a label stays flat."""
     for factor in [factor for factor in factors if any(factor.labels)] * _ROUNDS:
         chances *= (departures / np.maximum(chances.sum(axis=1), 1e-30)).astype(np.float32)[:, None]
         expected = np.bincount(factor.cell.ravel(), chances.ravel(), len(factor.weights))

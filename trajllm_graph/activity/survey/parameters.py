@@ -43,7 +43,7 @@ ActivityLabel = Annotated[str, _one_of("activity", Activity.labels())]
 
 
 class Persons(Protocol):
-    """Agents, or a survey's respondents."""
+    """What groups are told apart by."""
 
     age: np.ndarray
     female: np.ndarray
@@ -184,7 +184,7 @@ class SurveyParameters(Table):
     )
     option: list[Option] = Field(
         min_length=1,
-        description="What a stop turns out to be. An option is likelier for a stop of about `minutes` (trip included),\n"
+        description="What a stop becomes. An option is likelier for a stop of about `minutes` (trip included),\n"
         "near its `peaks`, once `again_after` days have passed since the last time, and for people high in `trait`.",
     )
     timing: Timing = Field(

@@ -1,0 +1,66 @@
+"""Learns a city from what its user has: diaries, check-ins or both."""
+
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+
+from trajllm_graph.analysis.diaries import read_diaries
+from trajllm_graph.analysis.provenance import fingerprint
+from trajllm_graph.city.build import build_city
+from trajllm_graph.city.checkins import read_checkins
+from trajllm_graph.city.folder import load_city, save_city
+from trajllm_graph.city.location import known_timezone
+from trajllm_graph.city.model import City
+from trajllm_graph.errors import InputError
+from trajllm_graph.files import refuse_existing
+from trajllm_graph.fitting.calibration import ROUNDS
+from trajllm_graph.fitting.checkins import fit_checkins
+from trajllm_graph.fitting.diaries import check_enough, fit_diaries, with_census_of
+from trajllm_graph.fitting.geography import city_of_diaries
+
+
+def fit(
+    city: str | Path | City | None = None,
+    *,
+    diaries: str | Path | None = None,
+    checkins: str | Path | None = None,
+    timezone: str | None = None,
+    out: str | Path | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> City:
+    """Fit a city's parameters, and save the city if `out` is given.
+
+    `diaries` fit who goes out, chains of stops, times, modes and distances, and `checkins` fit the destination model.
+    Without `city`, homes and places come from the diaries, or else from the check-ins' venues. `timezone` is that of
+    the new city and of check-ins with UTC times; by default it follows from the positions.
+    """
+    if diaries is None and checkins is None:
+        raise InputError("There is nothing to fit to. Give --diaries, --checkins or both.")
+    if out is not None:
+        refuse_existing(Path(out))
+    timezone, fitted = timezone and known_timezone(timezone), None if city is None else load_city(city)
+    done, steps = count(), (checkins is not None) + (diaries is not None) * len(ROUNDS)
+
+    def advance() -> None:
+        if progress:
+            progress(next(done), steps)
+
+    if diaries is not None:
+        check_enough(stops := read_diaries(diaries), str(diaries))
+        fitted = fitted or with_census_of(city_of_diaries(stops, Path(diaries).name.split(".")[0], timezone), stops)
+    advance()
+    if checkins is not None:  # first, because the distances of the diaries are fitted on top of this model
+        visits = read_checkins(checkins, timezone)
+        fitted = fit_checkins(fitted or build_city(checkins, timezone=timezone), visits, _source(checkins))
+        advance()
+    assert fitted is not None
+    if diaries is not None:
+        fitted = fit_diaries(fitted, stops, _source(diaries), advance)
+    if out is not None:
+        save_city(fitted, out)
+    return fitted
+
+
+def _source(path: str | Path) -> str:
+    """A file's name and fingerprint, fit for a comment."""
+    return f"{''.join(filter(str.isprintable, Path(path).name))}, sha256 {fingerprint(path)}"

@@ -1,0 +1,87 @@
+"""Fits a city's survey planner, modes and distances to a travel survey."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import tomlkit
+
+from trajllm_graph.activity.survey.parameters import SurveyParameters
+from trajllm_graph.activity.travel import TravelParameters
+from trajllm_graph.analysis.stops import changes
+from trajllm_graph.city.model import City
+from trajllm_graph.errors import InputError
+from trajllm_graph.fitting.calibration import calibrated
+from trajllm_graph.fitting.chains import fit_chains
+from trajllm_graph.fitting.groups import MIN_DAYS, assign_groups, fit_group, is_described
+from trajllm_graph.fitting.modes import fit_modes, trips_by_mode
+from trajllm_graph.fitting.parameter_text import parameter_text, rounded
+from trajllm_graph.fitting.respondents import Respondents, respondents_of
+from trajllm_graph.fitting.timing import fit_timing
+from trajllm_graph.persona.census import Census
+
+MIN_DAYS_OUT = 50
+_AGE_BANDS = np.arange(0, 90, 5)
+
+
+def check_enough(stops: pd.DataFrame, source: str) -> None:
+    out = stops.loc[(stops["seq"] > 0) & (stops["activity"] != "home") & (stops["weight"] > 0), "day"].nunique()
+    if out < MIN_DAYS_OUT:
+        raise InputError(f"{source} has {out} days on which someone goes out, and fitting needs {MIN_DAYS_OUT}.")
+
+
+def fit_diaries(city: City, stops: pd.DataFrame, source: str, advance: Callable[[], None] = lambda: None) -> City:
+    """`source` names the survey in the parameter files. `advance` is called after each round of simulation."""
+    parameters, notes = _fit_survey(SurveyParameters.of(city), respondents_of(stops), Census.of(city))
+    heading = (
+        f"The survey planner's parameters. Groups, timing and chains are fitted on\n{source}.\n"
+        "Diaries do not show shift hours, sleep, pauses or options, which are borrowed."
+    )
+    city = city.with_parameters(survey=parameter_text(parameters, heading))
+    if (trips := trips_by_mode(stops)).any():
+        about = f"Mode weights are fitted on {source}.\nMinutes are borrowed."
+        city = city.with_parameters(travel=parameter_text(fit_modes(trips, TravelParameters.of(city)), about))
+    city, scores = calibrated(city, stops, heading, advance)
+    scores_shown = {name: None if np.isnan(score) else round(score, 4) for name, score in scores.items()}
+    summary = {"days": stops["day"].nunique(), "households": stops["household"].nunique(), "scores": scores_shown}
+    return replace(city, notes=(*city.notes, *notes), report=city.report | {"diaries": summary})
+
+
+def with_census_of(city: City, stops: pd.DataFrame) -> City:
+    """The city with the survey's ages, sexes and employment, if it has ages."""
+    people = stops[changes(stops["day"].to_numpy())]
+    if "age" not in people or (people := people.dropna(subset="age")).empty:
+        return city
+    census, band = tomlkit.parse(city.parameter_files["census"]), np.digitize(people["age"], _AGE_BANDS) - 1
+    weight, sex = people["weight"] / people["weight"].sum(), people.get("sex", pd.Series(index=people.index))
+    tables: dict[str, dict[str, list[float]]] = {"age_sex": {}, "employment": {}}
+    for name, other in (("male", "female"), ("female", "male")):
+        share = weight * np.select([sex == name, sex == other], [1, 0], 0.5)
+        residents = np.bincount(band, share, len(_AGE_BANDS))
+        workers = np.bincount(band, share * people.get("employed", 0), len(_AGE_BANDS))
+        tables["age_sex"][name] = [rounded(each) for each in 100 * residents]
+        tables["employment"][name] = [rounded(each) for each in workers / np.maximum(residents, 1e-12)]
+    for name in ("age_sex", "employment") if "employed" in people else ("age_sex",):
+        census[name].update(from_age=_AGE_BANDS.tolist(), **tables[name])  # type: ignore[union-attr]
+        census[name].comment("Replaced by the shares among a travel survey's respondents.")
+    return city.with_parameters(census=tomlkit.dumps(census))
+
+
+def _fit_survey(before: SurveyParameters, days: Respondents, census: Census) -> tuple[SurveyParameters, list[str]]:
+    """The parameters, and notes on what the survey could not tell."""
+    (whos, group), chains = assign_groups(days, census), fit_chains(days)
+    timing, clocks = fit_timing(days, group * is_described(days))
+    members = [days[np.flatnonzero((group == index) & (days.weight > 0))] for index in range(len(whos))]
+    groups = [
+        fit_group(who, own, chains, clocks.get(i, {}))
+        for i, (who, own) in enumerate(zip(whos, members, strict=True))
+        if len(own) >= MIN_DAYS
+    ]
+    notes = [] if days.day_type.max() >= 0 else ["The diaries name no weekday, so every day is an average day."]
+    if missing := [who.name for who, own in zip(whos, members, strict=True) if len(own) < MIN_DAYS]:
+        groups += [each.model_copy(update={"name": f"borrowed: {each.name}"}) for each in before.group]
+        notes.append(
+            f"The diaries have under {MIN_DAYS} days of these groups, which are borrowed: {'; '.join(missing)}."
+        )
+    return before.model_copy(update={"group": groups, "timing": timing, "chains": chains}), notes

@@ -1,0 +1,72 @@
+"""Steers the destination model, through its `[distance]` and `[pull]` tables, towards how far real trips go."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import tomlkit
+
+from trajllm_graph.analysis.stops import SURVEY_ACTIVITIES, trip_km
+from trajllm_graph.city.model import City
+from trajllm_graph.fitting.parameter_text import rounded
+from trajllm_graph.geo import DISTANCE_EDGES_KM, distance_band, haversine_km
+
+_STEERED = {name: (name,) for name in SURVEY_ACTIVITIES[1:-1]} | {"leisure": ("meal", "sport", "leisure", "worship")}
+_BAND_KM = np.r_[DISTANCE_EDGES_KM, 2 * DISTANCE_EDGES_KM[-1]] / np.sqrt(2)
+_PRIOR_TRIPS = 5.0
+_LEAST_MULTIPLIER, _MOST_PULL = 1e-6, 1.5
+_STEEPEST = 1.5  # multipliers rise no faster than this power of distance, beyond what the pull takes away
+_ON_THE_WAY_KM = 1.0
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How far trips go, for each survey activity."""
+
+    trips: np.ndarray  # [activity, distance band], with a mean weight of 1
+    straying: np.ndarray  # of stops on the way somewhere: mean log of (1 + km still to go) / (1 + km just made)
+    on_the_way: np.ndarray  # how many such stops there are
+
+    @classmethod
+    def of(cls, stops: pd.DataFrame, scale: np.ndarray | float = 1.0) -> "Reach":
+        """`scale` multiplies the distances of each stop."""
+        activity, km = stops["activity"].cat.codes.to_numpy(), trip_km(stops) * scale
+        weight, size = (stops["weight"] / stops["weight"].mean()).to_numpy(), len(SURVEY_ACTIVITIES)
+        trips = np.zeros((size, len(_BAND_KM)))
+        np.add.at(trips, (activity, distance_band(km)), weight * ~np.isnan(km))
+        anchors = stops[["lat", "lon"]].where(stops["activity"].isin(["home", "work", "education"]), axis=0)
+        ahead = anchors.groupby(stops["day"].to_numpy()).bfill()
+        to_go, before = (
+            haversine_km(at["lat"], at["lon"], ahead["lat"], ahead["lon"]) * scale for at in (stops, stops.shift())
+        )
+        counts = (before > _ON_THE_WAY_KM) & (to_go > 0) & ~np.isnan(km)
+        on_the_way = np.bincount(activity[counts], weight[counts], size)
+        straying = np.bincount(activity[counts], (weight * np.log((1 + to_go) / (1 + km)))[counts], size)
+        return cls(trips, straying / np.maximum(on_the_way, 1e-9), on_the_way)
+
+
+def steered(city: City, wanted: Reach, found: Reach, step: float) -> City:
+    """The city after a `step`, from 0 to 1, of the way from the reach found in a simulation to the one wanted."""
+    document = tomlkit.parse(city.parameter_files["destinations"])
+    distance, pull = (document.setdefault(name, tomlkit.table()) for name in ("distance", "pull"))
+    for surveyed, activities in _STEERED.items():
+        index = SURVEY_ACTIVITIES.index(surveyed)
+        ratio = share_ratio(wanted.trips[index], found.trips[index]) ** step
+        stops = min(wanted.on_the_way[index], found.on_the_way[index])
+        harder = step * (found.straying[index] - wanted.straying[index]) * stops / (stops + 10 * _PRIOR_TRIPS)
+        for activity in activities:
+            before = pull.get(activity, 0.0)
+            after = pull[activity] = round(float(np.clip(before + harder, 0, _MOST_PULL)), 2)
+            # Most stops are on round trips, which a stronger pull would shorten.
+            multipliers = ratio * np.array(distance.get(activity, 1.0)) * (1 + _BAND_KM) ** (after - before)
+            limit = _BAND_KM**_STEEPEST * (1 + _BAND_KM) ** after
+            multipliers = limit * np.minimum.accumulate(np.maximum(multipliers, _LEAST_MULTIPLIER) / limit)
+            distance[activity] = [rounded(max(each, _LEAST_MULTIPLIER)) for each in multipliers / multipliers.max()]
+    return city.with_parameters(destinations=tomlkit.dumps(document))
+
+
+def share_ratio(wanted: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """The ratio of two histograms' shares along the last axis, nearer to 1 where either has few counts."""
+    totals = [np.maximum(counts.sum(axis=-1, keepdims=True), 1e-9) for counts in (wanted, found)]
+    prior = _PRIOR_TRIPS / np.minimum(*totals)
+    return np.asarray(np.clip((wanted / totals[0] + prior) / (found / totals[1] + prior), 0.2, 5))
