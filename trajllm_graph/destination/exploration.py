@@ -13,7 +13,7 @@ from trajllm_graph.destination.request import Request
 from trajllm_graph.destination.weights import Weights
 from trajllm_graph.randomness import derive, uniform
 
-_PROPOSALS_ANYWAY = 16
+_PROPOSALS_ANYWAY = 32
 _PLACES_PER_PROPOSAL = 16  # scanning this many costs about as much as one proposal
 _SCAN_AT_ONCE = 2**17  # places
 _STREAMS = np.arange(1, 4)[:, None]  # after the arrival time: a proposal's tier, ticket and height
@@ -57,7 +57,7 @@ class Explorer:
 
 def _round_size(choosers: int, drawn: int) -> int:
     """Proposals for each chooser in the next round. It sets the speed, and never the result."""
-    return min(max(4, 2 * drawn, min(600 // choosers, 40)), max(2**16 // choosers, 4))
+    return min(max(4, 2 * drawn, min(2000 // choosers, 48 + 30 * drawn)), max(2**16 // choosers, 4))
 
 
 class _Proposals:

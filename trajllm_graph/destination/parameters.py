@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from trajllm_graph.city.model import City
 from trajllm_graph.destination.forms import Paper, Physical
@@ -14,7 +14,18 @@ from trajllm_graph.vocabulary import SCHOOLS, Activity, Category
 BANDS = len(DISTANCE_EDGES_KM) + 1
 ANCHORS = {Category.WORKPLACE: Activity.WORK} | dict.fromkeys(SCHOOLS, Activity.EDUCATION)
 
-Multipliers = Annotated[list[Annotated[float, Field(ge=0, le=1e12)]], Field(min_length=BANDS, max_length=BANDS)]
+
+def _not_all_zero(multipliers: list[float]) -> list[float]:
+    if not any(multipliers):
+        raise ValueError("at least one multiplier must be above 0")
+    return multipliers
+
+
+Multipliers = Annotated[
+    list[Annotated[float, Field(ge=0, le=1e12)]],
+    Field(min_length=BANDS, max_length=BANDS),
+    AfterValidator(_not_all_zero),
+]
 Quantiles = Annotated[
     list[Annotated[float, Field(gt=0, le=1e12)]], Field(min_length=len(TOP_SHARES), max_length=len(TOP_SHARES))
 ]

@@ -30,8 +30,8 @@ class Likelihood:
     `for_a_city` undoes that, by leaving out the venues that neither the chooser has yet visited nor anyone else ever.
     """
 
-    def __init__(self, checkins: Checkins, choices: np.ndarray, for_a_city: bool = False) -> None:
-        options, chance = _sampled_options(checkins, choices)
+    def __init__(self, checkins: Checkins, choices: np.ndarray, for_a_city: bool = False, seed: int = 0) -> None:
+        options, chance = _sampled_options(checkins, choices, seed)
         popularity = checkins.others_popularity(options)
         listed = (popularity > 0) | (options.count > 0) | (not for_a_city)
         kept = listed & np.isin(options.choice, options.choice[listed & options.chosen])
@@ -63,9 +63,9 @@ class Likelihood:
         return np.log(np.add.reduceat(weight * self._stands_for, self._weigher.starts)) - np.log(weight[self._chosen])
 
 
-def _sampled_options(checkins: Checkins, choices: np.ndarray) -> tuple[Options, np.ndarray]:
+def _sampled_options(checkins: Checkins, choices: np.ndarray, seed: int) -> tuple[Options, np.ndarray]:
     """Some of the options of some of the choices, and the chance that each had of being among them."""
-    random, parts, chances = np.random.default_rng(0), [], []
+    random, parts, chances = np.random.default_rng(seed), [], []
     for options in checkins.options(np.sort(random.permutation(choices)[:MOST_CHOICES])):
         chance = _chance_of_keeping(checkins, options)
         kept = random.random(len(chance)) < chance

@@ -14,11 +14,12 @@ SPLIT = 0.8  # the quantile of time
 MODELS: dict[str, type[Form]] = {"physical": Physical, "paper": Paper, **BASELINES}
 
 
-def score_checkins(checkins: pd.DataFrame) -> dict[str, Any]:
+def score_checkins(checkins: pd.DataFrame, seed: int = 0) -> dict[str, Any]:
     """Held-out `perplexity`, `top1` and `top5` of the `physical` preset, and under `models` those of every model.
 
     `checkins` comes from `read_checkins`. `destinations_only` leaves out stations, homes and roads, which agents
     never choose. Each model is given the category, the last venue, the user's earlier days, and earlier popularity.
+    `seed` picks the sample of earlier choices that the models are fitted on.
     """
     require_choices(len(checkins), "in the file")
     split = checkins["time"].quantile(SPLIT)
@@ -26,7 +27,7 @@ def score_checkins(checkins: pd.DataFrame) -> dict[str, Any]:
     earlier, later = (np.flatnonzero(data.is_choice & side) for side in (data.before_split, ~data.before_split))
     require_choices(len(earlier), f"before {split:%Y-%m-%d %H:%M} to fit on")
     require_choices(len(later), f"after {split:%Y-%m-%d %H:%M} to score")
-    likelihood = Likelihood(data, earlier)
+    likelihood = Likelihood(data, earlier, seed=seed)
     forms = [likelihood.fit(kind) for kind in MODELS.values()]
     marks = np.concatenate([_marks(Weigher(data, options), options, forms) for options in data.options(later)], axis=-1)
     everything = _summary(marks)

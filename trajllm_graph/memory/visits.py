@@ -32,7 +32,7 @@ class Visits:
         self.bucket = bucket
         self.total = np.zeros(agents, np.int64)  # each agent's visits, forgotten ones included
         self.last_day = np.zeros((agents, categories), np.int32)  # 0 if never
-        self._counts = Counts(np.zeros(0, np.int64), np.zeros(0, np.int16), *np.zeros((3, 0), np.int32))
+        self._counts = Counts(np.zeros(0, np.int64), *np.zeros((4, 0), np.int32))
         self._first = np.zeros(agents + 1, np.int64)  # where each agent's entries begin
 
     def add(self, rows: np.ndarray, places: np.ndarray, categories: np.ndarray, day_number: int | np.ndarray) -> None:
