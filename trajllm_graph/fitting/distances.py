@@ -45,13 +45,17 @@ class Reach:
         return cls(trips, straying / np.maximum(on_the_way, 1e-9), on_the_way)
 
 
-def steered(city: City, wanted: Reach, found: Reach, step: float) -> City:
-    """The city after a `step`, from 0 to 1, of the way from the reach found in a simulation to the one wanted."""
+def steered(city: City, wanted: Reach, found: Reach, step: float, bands: int = len(_BAND_KM)) -> City:
+    """The city after a `step`, from 0 to 1, of the way from the reach found in a simulation to the one wanted.
+
+    Only the first `bands` distance bands are compared, and those beyond move with the last of them.
+    """
     document = tomlkit.parse(city.parameter_files["destinations"])
     distance, pull = (document.setdefault(name, tomlkit.table()) for name in ("distance", "pull"))
     for surveyed, activities in _STEERED.items():
         index = SURVEY_ACTIVITIES.index(surveyed)
-        ratio = share_ratio(wanted.trips[index], found.trips[index]) ** step
+        ratio = share_ratio(wanted.trips[index, :bands], found.trips[index, :bands]) ** step
+        ratio = np.pad(ratio, (0, len(_BAND_KM) - bands), "edge")
         stops = min(wanted.on_the_way[index], found.on_the_way[index])
         harder = step * (found.straying[index] - wanted.straying[index]) * stops / (stops + 10 * _PRIOR_TRIPS)
         for activity in activities:

@@ -14,20 +14,20 @@ from trajllm_graph.clock import Day, since_day_start
 from trajllm_graph.randomness import pick, uniform
 from trajllm_graph.vocabulary import NONE, TRAITS, Activity, Category
 
-_LENGTH_SPREAD = 0.55  # of the logarithm of a stop's minutes around an option's own
+_LENGTH_SPREAD = 0.5  # of the logarithm of a stop's minutes around an option's own
 _PEAK_SPREAD, _OFF_PEAK = 75, 0.06  # minutes around a peak, and the weight far from any
 _TRAIT_EFFECT = 0.35  # on the logarithm of an option's weight, for each standard deviation
 _CLOSES_EARLY = 0.03  # the weight of an option that closes before the stop should end
 _SUBSTITUTE = 1e-12  # the weight of another kind of outing, which counts only when nothing else is possible
 _OUTINGS = (Stop.SHOPPING, Stop.ERRAND, Stop.LEISURE)
-_LENGTH_STEP, _LENGTH_STEPS = 5, 60
+_LENGTH_STEP, _LENGTH_STEPS = 5, 120
 
 
 class Options:
     def __init__(self, options: list[Option], city: City) -> None:
         self._activity = np.array([int(Activity.parse(option.activity)) for option in options])
         self._category = np.array([int(Category.parse(option.category)) for option in options])
-        self._min_age = minimum_ages()[self._category]
+        self._min_age = np.maximum(minimum_ages()[self._category], [option.from_age for option in options])
         self._again_after = np.array([option.again_after for option in options]) + 1e-9
         self._traits = _TRAIT_EFFECT * np.array([[option.trait == trait for option in options] for trait in TRAITS])
         exists = np.bincount(city.category, minlength=len(Category))[self._category] > 0

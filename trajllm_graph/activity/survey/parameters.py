@@ -150,6 +150,7 @@ class Option(Table):
     minutes: Annotated[Minutes, Field(ge=5)]
     peaks: list[dt.time] = Field(default_factory=list)
     again_after: Weight = 0
+    from_age: int = 0
     trait: Annotated[str, _one_of("trait", TRAITS)] | None = None
 
     @model_validator(mode="after")
@@ -185,7 +186,8 @@ class SurveyParameters(Table):
     option: list[Option] = Field(
         min_length=1,
         description="What a stop becomes. An option is likelier for a stop of about `minutes` (trip included),\n"
-        "near its `peaks`, once `again_after` days have passed since the last time, and for people high in `trait`.",
+        "near its `peaks`, once `again_after` days have passed since the last time, and for people high in `trait`.\n"
+        "Nobody under `from_age` plans it on their own.",
     )
     timing: Timing = Field(
         description="The chance of leaving at some time is the product of a row from each table. A row that is left\n"

@@ -24,6 +24,7 @@ from trajllm_graph.randomness import uniform
 from trajllm_graph.vocabulary import NONE, Activity, Category
 
 _USUAL_TRIP = 20  # minutes allowed for getting home from a place that is not chosen yet
+_ARRIVING = 10  # minutes after a trip before a meal or anything else can begin
 _GETTING_READY = 25, 70  # the least time between waking and leaving lies in this range
 _SLEEP_AFTER_SHIFT = 7 * 60  # from getting home to getting up
 _LATEST_OUTING = 17 * 60  # nobody who is kept in until 21:00 goes out
@@ -70,11 +71,6 @@ class SurveyPlanner:
         timeline, wake = _with_sleep(self._stops(sketch, draws, day, history), sketch, draws, day)
         timeline = with_pauses(_with_work_at_home(timeline, sketch), self.parameters.pause, wake, draws, day)
         return timeline.agenda(len(people), day.length)
-
-    def on_night_shift(self, people: People, day: Day) -> np.ndarray:
-        """Who plans to end `day` at work. Ask it of the eve of a run, for a first night like any other."""
-        group, draws = first_match(self.parameters.group, people, day.type), Draws.on(day, people, self._habits)
-        return np.asarray(self._kind(group, draws, day, np.zeros(len(people), bool)) == Kind.NIGHT_SHIFT)
 
     def sketch(self, people: People, day: Day, at_work: np.ndarray) -> Sketch:
         parameters, draws = self.parameters, Draws.on(day, people, self._habits)
@@ -123,7 +119,7 @@ class SurveyPlanner:
         begin = np.where(k == 0, sketch.shift_ends[row], np.minimum(sketch.leaves[row, k - 1], last))
         duty = (stop == Stop.WORK) | (stop == Stop.EDUCATION)
         commutes = duty | np.where(k == 0, begin > 0, np.roll(duty, 1))
-        ready = begin + np.where(commutes, sketch.commute[row], _USUAL_TRIP * (k > 0))
+        ready = begin + (begin > 0) * (np.where(commutes, sketch.commute[row], _USUAL_TRIP) + _ARRIVING)
         school = self._city.category[np.maximum(draws.people.school[row], 0)]
         activity = np.select([stop == Stop.WORK, duty], [Activity.WORK, Activity.EDUCATION], Activity.HOME)
         category = np.select([stop == Stop.WORK, duty], [Category.WORKPLACE, school], Category.HOME).astype(int)

@@ -17,7 +17,7 @@ class Timeline(Columns):
 
     row: np.ndarray
     begin: np.ndarray  # when the person sets off for it
-    ready: np.ndarray  # when the person can be expected to have arrived
+    ready: np.ndarray  # when the person can be expected to have arrived and settled in
     end: np.ndarray
     activity: np.ndarray
     category: np.ndarray
@@ -25,7 +25,7 @@ class Timeline(Columns):
     def with_part(self, entries: np.ndarray, start: np.ndarray, stop: np.ndarray, activity: int) -> "Timeline":
         """This timeline, with a part of some entries given to another activity at the same place."""
         host = self[entries]
-        start = np.where(start - host.ready < SLIVER, host.begin, start)
+        start = np.where((start - host.begin < SLIVER) & (host.ready == host.begin), host.begin, start)
         stop = np.where(host.end - stop < SLIVER, host.end, stop)
         part = Timeline(host.row, start, start, stop, np.full(len(host), int(activity)), host.category)
         rest = Timeline(host.row, stop, stop, host.end, host.activity, host.category)
