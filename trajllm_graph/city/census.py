@@ -29,7 +29,7 @@ _SEX_WORDS = {
     **dict.fromkeys(("", "total", "all", "both", "both sexes", "persons", "t"), "both"),
 }
 _AGE_BAND = re.compile(
-    r"^(?:aged? )?(?P<under>under |less than |< ?)?(?P<low>\d{1,3})(?:\.0)?(?: ?(?:-|–|—|~|to) ?(?P<high>\d+))?"
+    r"^(?:aged? )?(?P<under>under |less than |< ?)?(?P<low>\d{1,3})(?: ?(?:-|–|—|~|to) ?(?P<high>\d+))?"
     r"(?:[ +~-]|years?|yrs?|old|and|or|over|older|more|above|up|plus|歳|以上)*$",
     re.IGNORECASE,
 )

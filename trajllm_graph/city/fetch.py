@@ -32,6 +32,7 @@ _BUSY, _MAX_BUSY_REPLIES = (429, 504), 3
 def fetch_city(
     place: str,
     *,
+    name: str | None = None,
     bbox: str | Sequence[float] | None = None,
     nominatim_url: str | None = None,
     overpass_url: str | None = None,
@@ -52,7 +53,7 @@ def fetch_city(
                 "give --bbox, or download an .osm.pbf extract for `trajllm city build`."
             )
         source = _download(osmnx, area, found)
-    return build_city(source, **options | {"name": options.get("name") or place})
+    return build_city(source, name=name or place, **options)
 
 
 def _boundary(osmnx: Any, place: str) -> tuple[Any, str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel
@@ -15,6 +16,8 @@ from trajllm_graph.errors import InputError
 from trajllm_graph.files import new_folder, read_manifest, write_json
 from trajllm_graph.geo import Plane
 from trajllm_graph.settings import validated
+from trajllm_graph.tabular import read_text
+from trajllm_graph.vocabulary import Category
 
 FORMAT_VERSION = 1
 
@@ -37,14 +40,21 @@ def load_city(city: str | Path | City) -> City:
     if isinstance(city, str) and city.lower() == "tokyo":
         return built_in_tokyo()
     folder = Path(city).expanduser()
+    if not folder.is_dir():
+        raise InputError(
+            f"There is no city folder {folder}. The built-in city is tokyo; make another with `trajllm city build` "
+            "or `trajllm city fetch`."
+        )
     manifest = validated(_Manifest, read_manifest(folder, "city", FORMAT_VERSION), f"{folder / 'city.json'} is damaged")
     facts: dict[str, Any] = vars(manifest) | {"timezone": manifest.timezone.key}
-    return City(
+    loaded = City(
         **facts,
         places=_read_table(folder / "places.parquet", PLACE_COLUMNS),
         homes=_read_table(folder / "homes.parquet", HOME_COLUMNS),
         parameter_files=_read_parameters(folder, manifest.borrowed),
     )
+    _check_tables(loaded, folder)
+    return loaded
 
 
 def save_city(city: City, folder: str | Path) -> None:
@@ -65,11 +75,31 @@ def _read_table(path: Path, columns: Sequence[str]) -> pd.DataFrame:
         raise InputError(f"{path} is damaged or missing. Build the city again.") from error
 
 
+def _check_tables(city: City, folder: Path) -> None:
+    """Refuse tables that were edited into something that no run could use."""
+    lat_lon, homes = city.places[["lat", "lon"]], city.homes
+    problems = {
+        "a place has an unknown category": (city.category <= Category.HOME).any(),
+        "a place id is repeated": not city.places["place_id"].is_unique,
+        "a place lacks its id, name or opening hours": city.places[["place_id", "name", "opening_hours"]]
+        .isna()
+        .any(axis=None),
+        "a position or a count is not a number": not (_finite(lat_lon) and _finite(homes)),
+        "it has no places, or no residents": city.places.empty or (_finite(homes) and homes["residents"].sum() <= 0),
+    }
+    for problem in filter(problems.__getitem__, problems):
+        raise InputError(f"The city in {folder} is damaged: {problem}. Build it again.")
+
+
+def _finite(table: pd.DataFrame) -> bool:
+    return all(pd.api.types.is_numeric_dtype(table[name]) and np.isfinite(table[name]).all() for name in table)
+
+
 def _read_parameters(folder: Path, borrowed: Sequence[str]) -> dict[str, str]:
     """The folder's parameter files. Only a borrowed one may be absent, and then the default stands."""
     files = default_parameters()
     for name in files:
         path = folder / f"{name}.toml"
         if path.exists() or name not in borrowed:
-            files[name] = path.read_text(encoding="utf-8-sig")
+            files[name] = read_text(path)
     return files

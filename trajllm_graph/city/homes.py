@@ -1,5 +1,6 @@
 """Where people live: from a population grid or zones, from residential buildings, or by an estimate."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ def homes_from_file(path: str | Path, plane: Plane, column: str | None = None, c
     path = existing_file(path)
     if path.suffix.lower() in (".tif", ".tiff"):
         raise InputError(f"{path} is a raster. Make a table of it with: gdal2xyz -skipnodata -csv, headed x,y,z.")
-    aliases = {"residents": (column, "residents") if column else _RESIDENTS, "geometry": ("wkt", "geom")}
+    aliases: dict[str, Sequence[str]] = {"residents": column or _RESIDENTS, "geometry": ("wkt", "geom")}
     aliases |= {name: PLACE_ALIASES[name] for name in ("lat", "lon")}
     if features.is_spatial(path):
         layers = features.read_layers(path, aliases, None)
@@ -72,7 +73,7 @@ def near_places(homes: pd.DataFrame, places: np.ndarray, plane: Plane) -> pd.Dat
 
 def _residents(table: pd.DataFrame, column: str | None) -> np.ndarray:
     if "residents" not in table:
-        aliases = [column] if column else _RESIDENTS[:2]
+        aliases = column or _RESIDENTS[:2]
         raise missing_column(table, "residents", aliases, "Name the one that counts people: --column residents=NAME.")
     return numbers(table, "residents", 0, low=0)
 

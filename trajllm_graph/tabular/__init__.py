@@ -1,8 +1,8 @@
 """The one reader of users' tables and TOML files. Every complaint names the file, the line and the value."""
 
 from trajllm_graph.tabular.cells import booleans, check, coordinates, numbers, timestamps
-from trajllm_graph.tabular.sources import existing_file, read_toml
-from trajllm_graph.tabular.tables import Aliases, as_table, column_key, missing_column, read_table
+from trajllm_graph.tabular.sources import existing_file, read_text, read_toml
+from trajllm_graph.tabular.tables import Aliases, as_table, column_key, column_keys, missing_column, read_table
 
 __all__ = [
     "Aliases",
@@ -10,11 +10,13 @@ __all__ = [
     "booleans",
     "check",
     "column_key",
+    "column_keys",
     "coordinates",
     "existing_file",
     "missing_column",
     "numbers",
     "read_table",
+    "read_text",
     "read_toml",
     "timestamps",
 ]

@@ -11,9 +11,7 @@ from pandas.tseries.api import guess_datetime_format
 from trajllm_graph.errors import InputError
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\\n")
-_TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
-    ("false", "f", "no", "n", "0", "0.0"), False
-)
+_TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(("false", "f", "no", "n", "0"), False)
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:\{0}\d{{3}})+(?:\{1}\d+)?"  # with a thousands mark, then a decimal mark
 _FOURSQUARE_TIME = "%a %b %d %H:%M:%S %z %Y"
 _UTC_OFFSET = r"\d:\d\d(?:\.\d+)?\s*(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)(?:\s|$)"
@@ -65,7 +63,9 @@ def timestamps(table: pd.DataFrame, column: str) -> pd.Series:
         if cells.str.fullmatch(rf"\d{{{digits}}}(?:\.\d+)?").all():
             return pd.to_datetime(cells.astype(float), unit=unit, utc=True)
     zoned = cells.str.contains(_UTC_OFFSET).to_numpy()
-    tried = [pd.to_datetime(cells, format=form, errors="coerce", utc=True) for form in _formats(cells.iloc[0])]
+    tried = [
+        pd.to_datetime(cells, format=form, errors="coerce", utc=True) for form in _formats(cells.iloc[len(cells) // 2])
+    ]
     times, *others = sorted(tried, key=lambda parsed: parsed.isna().sum())
     check(table, column, times.notna(), "is not a time like the others, or like 2024-01-31 18:30")
     check(table, column, zoned == zoned[0], "differs from the first time in having a UTC offset or not")
@@ -91,7 +91,8 @@ def _parse(table: pd.DataFrame, column: str, optional: bool, small: bool, whole:
     """Floats, NaN where an `optional` cell is empty. That they are `small` or `whole` tells what 1,234 means."""
     missing = table[column].str.lower().isin(_MISSING).to_numpy() & optional
     values = _floats(table[column].mask(missing))
-    if not np.isfinite(values[~missing]).all() or table.attrs.get("separator") == ";":
+    points_may_group = table.attrs.get("separator", ",") != "," and table[column].str.contains(r"\.\d{3}$").any()
+    if not np.isfinite(values[~missing]).all() or (points_may_group and not small):
         values = _floats(_plain_numbers(table, column, small, whole).mask(missing))
     check(table, column, missing | np.isfinite(values), "is not a number")
     return values
@@ -127,7 +128,7 @@ def _groups_thousands(cells: pd.Series, thousands: str, decimal: str) -> bool:
 
 
 def _formats(sample: str) -> list[str]:
-    """The layouts that a column of times might have, judging by its first cell."""
+    """The layouts that a column of times might have, judging by one of its cells."""
     with warnings.catch_warnings(action="ignore"):  # pandas warns when only one order of day and month fits
         orders = (False,) if sample[:4].isdigit() else (False, True)
         guesses = [guess_datetime_format(sample, dayfirst) for dayfirst in orders]

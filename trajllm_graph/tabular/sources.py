@@ -14,7 +14,7 @@ from typing import IO, Any
 from trajllm_graph.errors import InputError, require
 
 MAX_BYTES = 4 * 2**30
-MAX_TOML_BYTES = 16 * 2**20
+MAX_TEXT_BYTES = 16 * 2**20
 SEPARATORS = (",", "\t", ";", "|")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -33,12 +33,16 @@ def existing_file(path: str | Path, max_bytes: int = MAX_BYTES) -> Path:
     return path
 
 
-def read_toml(path: str | Path) -> dict[str, Any]:
-    path = existing_file(path, MAX_TOML_BYTES)
+def read_text(path: str | Path) -> str:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return existing_file(path, MAX_TEXT_BYTES).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
 
@@ -49,8 +53,12 @@ def readings(path: Path) -> dict[str, Reading]:
         return {separator: partial(_text_rows, path, separator) for separator in SEPARATORS}
     calamine = require("python_calamine", "excel")
     try:
-        book = calamine.CalamineWorkbook.from_filelike(path.open("rb"))
-        return {f"sheet {name}": partial(_sheet_rows, book.get_sheet_by_name(name)) for name in book.sheet_names}
+        with path.open("rb") as file:
+            book = calamine.CalamineWorkbook.from_filelike(file)
+        return {
+            f"sheet {name}": partial(_sheet_rows, book.get_sheet_by_name(name, load_merged_cells=False))
+            for name in book.sheet_names
+        }
     except calamine.CalamineError as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}.") from None
 
@@ -67,8 +75,8 @@ def _text_rows(path: Path, separator: str, strict: bool) -> Rows:
         raise not_utf8(path) from None
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}. Is a quotation mark left open or out of place?") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError) as error:
-        raise InputError(f"{path} cannot be decompressed: {error}.") from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"{path} cannot be read: {error}.") from None
 
 
 def not_utf8(path: Path) -> InputError:
@@ -77,4 +85,10 @@ def not_utf8(path: Path) -> InputError:
 
 def _sheet_rows(sheet: Any, strict: bool) -> Rows:
     for line, cells in enumerate(sheet.to_python(skip_empty_area=False), 1):
-        yield line, [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in cells]
+        yield line, [_cell_text(cell) for cell in cells]
+
+
+def _cell_text(cell: object) -> str:
+    """A number with three decimals gets a fourth, so that it cannot pass for one with a thousands point."""
+    text = str(cell)
+    return text + "0" if isinstance(cell, float) and text[-4:-3] == "." else text

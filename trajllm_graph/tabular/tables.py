@@ -38,8 +38,8 @@ def read_table(
 ) -> pd.DataFrame:
     """Read CSV, TSV (also compressed), a workbook or Parquet as text cells, indexed by line number.
 
-    `columns` gives each canonical name its aliases, best first; case, spaces and punctuation do not matter. The name
-    itself is tried first, unless it is listed. A column that the file lacks is absent from the result, and an empty
+    `columns` gives each canonical name its aliases, best first; case, spaces and punctuation do not matter. One text
+    in their place is the only name accepted. A column that the file lacks is absent from the result, and an empty
     cell is "". `layouts` names the columns of published tab-separated files that have no header.
     """
     path = existing_file(path)
@@ -74,9 +74,13 @@ def missing_column(table: pd.DataFrame, name: str, aliases: Sequence[str], advic
 
 
 def _no_column(source: str | Path, name: str, aliases: Sequence[str], found: str) -> InputError:
-    first, *others = aliases if name in aliases else (name, *aliases)
+    first, *others = _spellings(name, aliases)
     also = f" (or {', '.join(others[:5])})" if others else ""
     return InputError(f"{source} has no column {first}{also}. Its columns are: {found}.")
+
+
+def _spellings(name: str, aliases: Sequence[str]) -> Sequence[str]:
+    return [aliases] if isinstance(aliases, str) else [name, *aliases]
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -84,8 +88,10 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _tidy(cells: pd.Series) -> pd.Series:
-    """Text as it looks: composed accents, plain spaces, and nothing invisible or around it."""
+    """Text as it looks: composed accents, plain spaces, nothing invisible or around it, and 12 for 12.0."""
     cells = cells.str.strip()
+    if cells.str.endswith(".0").any():
+        cells = cells.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
     unusual = cells.str.contains(r"[^ -~]")
     if unusual.any():
         visible = cells[unusual].str.replace(_INVISIBLE, "", regex=True)
@@ -98,9 +104,14 @@ def column_key(name: str) -> str:
     return re.sub(r"(?<=\w)\s*[(\[].*[)\]]\s*$|[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def column_keys(columns: Aliases) -> dict[str, str]:
+    """The canonical name for the key of each accepted spelling."""
+    return {column_key(alias): name for name, aliases in columns.items() for alias in _spellings(name, aliases)}
+
+
 def _find_header(path: Path, ways: Mapping[str, Rows], columns: Aliases, layouts: Sequence[Sequence[str]]) -> _Header:
     """The row near the top, under any reading of the file, that holds most of the wanted names."""
-    wanted = {column_key(alias): name for name, aliases in columns.items() for alias in (name, *aliases)}
+    wanted = column_keys(columns)
     rows = [
         _Header(len({wanted[key] for key in map(column_key, cells) if key in wanted}), reading, line, cells)
         for reading, top in ways.items()
@@ -126,9 +137,7 @@ def _positions(
     """Where each wanted column is among `names`."""
     keys, positions = [column_key(name) for name in names], {}
     for name, aliases in columns.items():
-        key = next(
-            (key for key in map(column_key, aliases if name in aliases else (name, *aliases)) if key in keys), None
-        )
+        key = next((key for key in map(column_key, _spellings(name, aliases)) if key in keys), None)
         if key is not None:
             if keys.count(key) > 1:
                 raise InputError(f"{source} has two columns called {names[keys.index(key)]!r}. Remove or rename one.")

@@ -17,7 +17,16 @@ from trajllm_graph.city.columns import PLACE_ALIASES
 from trajllm_graph.city.readers.nested import NESTED_COLUMNS, flatten, is_overture
 from trajllm_graph.city.readers.source import OVERTURE_CREDIT, Source, has_kinds, source_of
 from trajllm_graph.errors import InputError, TrajLLMError, require
-from trajllm_graph.tabular import Aliases, as_table, check, column_key, coordinates, missing_column, numbers
+from trajllm_graph.tabular import (
+    Aliases,
+    as_table,
+    check,
+    column_key,
+    column_keys,
+    coordinates,
+    missing_column,
+    numbers,
+)
 
 WGS84 = "EPSG:4326"
 _GDAL_SUFFIXES = (".geojson", ".json", ".geojsonl", ".geojsons", ".geojsonseq", ".gpkg", ".shp", ".zip", ".fgb", ".kml")
@@ -117,7 +126,7 @@ def _gdal_layers(path: Path) -> list[Layer]:
 def _parquet_layer(path: Path, aliases: Aliases) -> Layer:
     geopandas, schema = require("geopandas", "geo"), pq.read_schema(path)
     shape = _shape_column(schema)
-    wanted = {column_key(alias) for name, others in aliases.items() for alias in (name, *others, *NESTED_COLUMNS)}
+    wanted = column_keys({**aliases, "nested": NESTED_COLUMNS})
     table = pq.read_table(path, columns=[name for name in schema.names if name == shape or column_key(name) in wanted])
     described = json.loads((schema.metadata or {}).get(b"geo", "{}")).get("columns", {}).get(shape, {})
     attributes = table.drop_columns(shape).to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)

@@ -45,8 +45,7 @@ def place_aliases(named: Mapping[str, str]) -> dict[str, Sequence[str]]:
     """Every column that a table of places may have, with the user's own names in place of the usual ones."""
     for column in named.keys() - PLACE_ALIASES.keys():
         raise unknown("column", column, [*PLACE_ALIASES, "residents"])
-    own = {column: (name, column) for column, name in named.items()}
-    return {**PLACE_ALIASES, **dict.fromkeys((*OSM_KEYS, *OSM_OTHER_KEYS), ()), **_DETAILS, **own}
+    return {**PLACE_ALIASES, **dict.fromkeys((*OSM_KEYS, *OSM_OTHER_KEYS), ()), **_DETAILS, **named}
 
 
 def source_of(table: pd.DataFrame, lat: np.ndarray, lon: np.ndarray, area_m2: np.ndarray | float = np.nan) -> Source:
