@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 EARTH_RADIUS_KM = 6371.0088
 DISTANCE_EDGES_KM = np.array([0.5, 1, 2, 4, 8, 16, 32, 64])
+BAND_KM = np.append(DISTANCE_EDGES_KM, 128) / np.sqrt(2)  # a typical distance in each band between those edges
 
 
 def distance_band(km: ArrayLike) -> np.ndarray:

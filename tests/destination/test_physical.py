@@ -147,7 +147,7 @@ def test_a_choice_looks_at_few_places_however_many_there_are():
         PhysicalModel(town(places)).sample(crowd(1000), allowed=lambda i, at: pairs.append(len(i)) or at >= 0)
         return sum(pairs) / 1000
 
-    assert looked_at(100_000) < 1.3 * looked_at(10_000) < 10
+    assert max(looked_at(10_000), looked_at(100_000)) < 5
 
 
 def live(model, days, habits):

@@ -27,19 +27,10 @@ class Explorer:
 
     def run(self, request: Request, race: Race) -> None:
         proposals = _Proposals(self, request, race.key)
-        waiting = np.flatnonzero(proposals.rate > 0)
         nearby = self.grid.tickets(proposals.in_reach) / TICKETS_PER_PLACE
-        patience = np.full(len(request), np.inf)
-        patience[waiting] = (_PROPOSALS_ANYWAY + nearby[waiting] / _PLACES_PER_PROPOSAL) / proposals.rate[waiting]
-        clock, drawn = np.zeros(len(waiting)), 0
-        while len(waiting):
-            more = _round_size(len(waiting), drawn)
-            times = proposals.arrivals(waiting, clock, drawn, more)
-            row, turn = np.nonzero(times < np.minimum(race.time, patience)[waiting, None])
-            kept, places = proposals.accepted(waiting[row], drawn + turn)
-            race.enter(waiting[row[kept]], places, times[row[kept], turn[kept]])
-            still = times[:, -1] < np.minimum(race.time, patience)[waiting]
-            waiting, clock, drawn = waiting[still], times[still, -1], drawn + more
+        with np.errstate(divide="ignore", over="ignore"):
+            patience = (_PROPOSALS_ANYWAY + nearby / _PLACES_PER_PROPOSAL) / proposals.rate
+        _propose(proposals, race, patience)
         late = np.flatnonzero(race.time > patience)
         if len(late):
             work = (nearby[late] + _PLACES_PER_PROPOSAL).cumsum() // _SCAN_AT_ONCE
@@ -53,6 +44,20 @@ class Explorer:
         chooser, places = late[box[permitted]], places[permitted]
         weight = self.weights.exploring(request, chooser, places)
         race.finish(chooser, places, since[chooser] + race.clocks(chooser, places, weight, "scan"))
+
+
+def _propose(proposals: "_Proposals", race: Race, patience: np.ndarray) -> None:
+    """Enter proposals, in rounds, until each chooser's next would come after its winner or its `patience`."""
+    waiting = np.flatnonzero(patience < np.inf)
+    clock, drawn = np.zeros(len(waiting)), 0
+    while len(waiting):
+        more = _round_size(len(waiting), drawn)
+        times = proposals.arrivals(waiting, clock, drawn, more)
+        row, turn = np.nonzero(times < np.minimum(race.time, patience)[waiting, None])
+        kept, places = proposals.accepted(waiting[row], drawn + turn)
+        race.enter(waiting[row[kept]], places, times[row[kept], turn[kept]])
+        still = times[:, -1] < np.minimum(race.time, patience)[waiting]
+        waiting, clock, drawn = waiting[still], times[still, -1], drawn + more
 
 
 def _round_size(choosers: int, drawn: int) -> int:
@@ -70,7 +75,7 @@ class _Proposals:
         boxes = self._grid.around(tiers.centre, tiers.km, request.category[:, None])
         self._volume = (tiers.height * self._grid.tickets(boxes)).cumsum(axis=1)
         self._boxes = Boxes(*(side.ravel() for side in vars(boxes).values()))
-        self.in_reach = self._boxes[ON_HEADING.argmax() - 1 :: len(ON_HEADING)]
+        self.in_reach = self._boxes[ON_HEADING.argmax() - 1 :: len(ON_HEADING)]  # the origin's widest tier
         self.rate = self._volume[:, -1] * self._grid.ticket_value[request.category]
 
     def arrivals(self, chooser: np.ndarray, clock: np.ndarray, drawn: int, more: int) -> np.ndarray:
@@ -91,7 +96,6 @@ class _Proposals:
         surface = self._weights.exploring(self._request, chooser, places) / attraction
         height = tiers.height.take(at)
         covered = np.minimum(surface - tiers.floor.take(at), height) * attraction
-        kept = (lift * height * tickets * self._grid.ticket_value[category] < covered) & (
-            on_heading == ON_HEADING[tier]
-        )
+        kept = lift * height * tickets * self._grid.ticket_value[category] < covered
+        kept &= on_heading == ON_HEADING[tier]  # each place belongs to one stack
         return np.flatnonzero(kept), places[kept]

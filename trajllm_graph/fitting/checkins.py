@@ -13,10 +13,10 @@ from trajllm_graph.destination.parameters import ANCHORS, Parameters
 from trajllm_graph.fitting.checkins_choices import FEWEST_VENUES, Checkins, mapped_categories
 from trajllm_graph.fitting.checkins_likelihood import FEWEST_CHOICES, Likelihood, require_choices
 from trajllm_graph.fitting.parameter_text import rounded
-from trajllm_graph.geo import DISTANCE_EDGES_KM
+from trajllm_graph.geo import BAND_KM
 from trajllm_graph.vocabulary import Category
 
-_BAND_KM = np.append(DISTANCE_EDGES_KM, 2 * DISTANCE_EDGES_KM[-1]) / np.sqrt(2)
+MOST_FITTED = 50_000  # choices
 
 
 def fit_checkins(city: City, checkins: pd.DataFrame, source: str | None = None) -> City:
@@ -43,7 +43,7 @@ def fitted_presets(checkins: pd.DataFrame) -> dict[str, dict[str, float]]:
     like_agents = data.is_choice & data.is_destination[data.venue]
     choices = np.flatnonzero(like_agents if like_agents.sum() >= FEWEST_CHOICES else data.is_choice)
     require_choices(len(choices), "to fit on")
-    likelihood = Likelihood(data, choices, for_a_city=True)
+    likelihood = Likelihood(data, choices, MOST_FITTED, for_a_city=True)
     require_choices(likelihood.choices, "at venues that were visited before or by others")
     forms = {"physical": likelihood.fit(Physical), "paper": likelihood.fit(Paper)}
     return {name: {key: rounded(value) for key, value in form} for name, form in forms.items()}
@@ -73,6 +73,6 @@ def with_tables(text: str, tables: dict[str, dict[str, Any]], source: str | None
 
 def _same_commutes(before: Parameters, after: Physical) -> dict[str, list[float]]:
     """Multipliers for workplaces and schools that undo the change in decay, band by band."""
-    undo = before.physical.nearness(_BAND_KM, _BAND_KM) / after.nearness(_BAND_KM, _BAND_KM).clip(min=1e-100)
+    undo = before.physical.nearness(BAND_KM, BAND_KM) / after.nearness(BAND_KM, BAND_KM).clip(min=1e-100)
     rows = {anchor.label: undo * before.anchor_distance.get(anchor.label, 1.0) for anchor in ANCHORS}
     return {name: [rounded(each) for each in row / (row.max() or 1)] for name, row in rows.items()}

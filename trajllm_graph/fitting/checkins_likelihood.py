@@ -9,7 +9,7 @@ from trajllm_graph.errors import InputError
 from trajllm_graph.fitting.checkins_choices import FEWEST_VENUES, Checkins, Options, Weigher
 
 FEWEST_CHOICES = 50
-MOST_CHOICES = 12_000  # a random sample of this many settles every parameter
+_OPTIONS_FOR = 12_000  # with fewer choices than this, each keeps more of its options
 _PRIOR_SPREAD = 2.0  # of each log parameter around its starting value; it matters only to a small file
 
 F = TypeVar("F", bound=Form)
@@ -24,14 +24,17 @@ def require_choices(choices: int, where: str) -> None:
 
 
 class Likelihood:
-    """Unknown venues far from the chooser are sampled, each standing for others like it, to keep a fit quick.
+    """Of at `most` so many choices. Far, unknown venues are sampled, each standing for others, to keep a fit quick.
 
     A file lists a venue only because somebody went there, which makes unpopular ones look like sure choices.
     `for_a_city` undoes that, by leaving out the venues that neither the chooser has yet visited nor anyone else ever.
     """
 
-    def __init__(self, checkins: Checkins, choices: np.ndarray, for_a_city: bool = False, seed: int = 0) -> None:
-        options, chance = _sampled_options(checkins, choices, seed)
+    def __init__(
+        self, checkins: Checkins, choices: np.ndarray, most: int, for_a_city: bool = False, seed: int = 0
+    ) -> None:
+        random = np.random.default_rng(seed)
+        options, chance = _sampled_options(checkins, np.sort(random.permutation(choices)[:most]), random)
         popularity = checkins.others_popularity(options)
         listed = (popularity > 0) | (options.count > 0) | (not for_a_city)
         kept = listed & np.isin(options.choice, options.choice[listed & options.chosen])
@@ -63,20 +66,22 @@ class Likelihood:
         return np.log(np.add.reduceat(weight * self._stands_for, self._weigher.starts)) - np.log(weight[self._chosen])
 
 
-def _sampled_options(checkins: Checkins, choices: np.ndarray, seed: int) -> tuple[Options, np.ndarray]:
-    """Some of the options of some of the choices, and the chance that each had of being among them."""
-    random, parts, chances = np.random.default_rng(seed), [], []
-    for options in checkins.options(np.sort(random.permutation(choices)[:MOST_CHOICES])):
-        chance = _chance_of_keeping(checkins, options)
+def _sampled_options(
+    checkins: Checkins, choices: np.ndarray, random: np.random.Generator
+) -> tuple[Options, np.ndarray]:
+    """Some of the options of each choice, and the chance that each had of being among them."""
+    parts, chances = [], []
+    for options in checkins.options(choices):
+        chance = _chance_of_keeping(checkins, options, room=max(_OPTIONS_FOR / len(choices), 1))
         kept = random.random(len(chance)) < chance
         parts.append(options[kept])
         chances.append(chance[kept])
     return Options.concat(parts), np.concatenate(chances)
 
 
-def _chance_of_keeping(checkins: Checkins, options: Options) -> np.ndarray:
-    """About 30 of each choice's options, favouring the near and the popular; always the chosen and the known."""
+def _chance_of_keeping(checkins: Checkins, options: Options, room: float) -> np.ndarray:
+    """About 30 × `room` of each choice's options, mostly near or popular, and always the chosen and the known."""
     choice, popularity = options.choice - options.choice[0], checkins.popularity[options.venue]
     near = (options.km + 0.1) ** -1.2 * np.sqrt(popularity + 0.5)
     chance = 24 * near / np.bincount(choice, near)[choice] + 4 * (1 + popularity) / checkins.rivals[options.venue]
-    return np.where(options.chosen | (options.count > 0), 1, np.minimum(chance, 1))
+    return np.where(options.chosen | (options.count > 0), 1, np.minimum(room * chance, 1))

@@ -11,6 +11,7 @@ from trajllm_graph.fitting.checkins_choices import Checkins, Options, Weigher
 from trajllm_graph.fitting.checkins_likelihood import Likelihood, require_choices
 
 SPLIT = 0.8  # the quantile of time
+MOST_FITTED = 12_000  # choices; more would barely move a score
 MODELS: dict[str, type[Form]] = {"physical": Physical, "paper": Paper, **BASELINES}
 
 
@@ -27,7 +28,7 @@ def score_checkins(checkins: pd.DataFrame, seed: int = 0) -> dict[str, Any]:
     earlier, later = (np.flatnonzero(data.is_choice & side) for side in (data.before_split, ~data.before_split))
     require_choices(len(earlier), f"before {split:%Y-%m-%d %H:%M} to fit on")
     require_choices(len(later), f"after {split:%Y-%m-%d %H:%M} to score")
-    likelihood = Likelihood(data, earlier, seed=seed)
+    likelihood = Likelihood(data, earlier, MOST_FITTED, seed=seed)
     forms = [likelihood.fit(kind) for kind in MODELS.values()]
     marks = np.concatenate([_marks(Weigher(data, options), options, forms) for options in data.options(later)], axis=-1)
     everything = _summary(marks)
