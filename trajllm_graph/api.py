@@ -42,7 +42,6 @@ from trajllm_graph.simulation.runner import OnProgress, advance, connected
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-if TYPE_CHECKING:
     from trajllm_graph.simulation.estimate import Estimate
 
 PathLike = str | Path

@@ -1,6 +1,7 @@
 """The graphs that `langgraph.json` registers: `agent_day` and `simulation`. Both run from an empty input."""
 
 import tempfile
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -50,11 +51,9 @@ def _first_worker(today: Today) -> int:
 def _create_population(state: SimulationState, context: StudioContext) -> dict[str, Any]:
     # Not in the project's folder by default: the dev server restarts whenever a file there changes.
     path = Path(state.get("out") or tempfile.mkdtemp(prefix="trajllm-studio-"))
-    size = {name: value for name, value in state.items() if name in ("agents", "days")}
-    try:
+    size: dict[str, Any] = {name: value for name, value in state.items() if name in ("agents", "days")}
+    with suppress(_DayDone):
         api.simulate(out=path, workers=1, progress=_stop_after(0), **size, **context.model_dump())
-    except _DayDone:
-        pass
     run = api.Run(path)
     line = f"Created {run.settings.agents:,} synthetic people in {run.settings.city}. The run is saved in {run.path}."
     return {"path": str(run.path), "days": run.settings.days, "days_done": 0, "story": [line]}
@@ -62,13 +61,12 @@ def _create_population(state: SimulationState, context: StudioContext) -> dict[s
 
 def _simulate_day(state: SimulationState, context: StudioContext) -> dict[str, Any]:
     before, days = api.Run(state["path"]), state["days_done"] + 1
-    try:
+    with suppress(_DayDone):
         api.resume(before, workers=1, progress=_stop_after(days, before) if days < state["days"] else None)
-    except _DayDone:
-        pass
     run = api.Run(state["path"])
     trips = run.read("trips", ["agent_id", "distance_km"], dates=[date := run.dates[days - 1]])
-    line = f"{date:%A %d %B}: {trips['agent_id'].nunique():,} people went out, on {len(trips):,} trips of {trips['distance_km'].sum():,.0f} km."
+    people, km = trips["agent_id"].nunique(), trips["distance_km"].sum()
+    line = f"{date:%A %d %B}: {people:,} people went out, on {len(trips):,} trips of {km:,.0f} km."
     return {"days_done": days, "story": [line], "summary": run.summary()}
 
 

@@ -139,9 +139,8 @@ def _simulating(simulate: Callable[[Callable[[int, int], None]], "Run"], folder:
 def _print_summary(finished: "Run", where: str, seconds: float) -> None:
     facts = finished.summary()
     modes = ", ".join(f"{mode} {share:.0%}" for mode, share in facts["mode_shares"].items())
-    click.echo(
-        f"\nSimulated {facts['agents']:,} synthetic people in {facts['city']} for {facts['days']} days, in {seconds:.1f} s."
-    )
+    who = f"{facts['agents']:,} synthetic people in {facts['city']}"
+    click.echo(f"\nSimulated {who} for {facts['days']} days, in {seconds:.1f} s.")
     click.echo(f"{facts['trips']:,} trips: {facts['trips_per_day']} a person a day, {facts['km_per_day']} km; {modes}.")
     click.echo(f"{facts['repairs']:,} choices were not feasible, and were repaired.")
     if facts["model"]:

@@ -109,7 +109,7 @@ class Consultation:
         arguments = {
             "person": briefing.person(row),
             "outing": f"{doing(choice.activity[0], choice.category[0])}, from {now}, until {until}",
-            "memories": briefing.memories[row],
+            "memories": briefing.recalled(row),
             "offer": offer,
             "llm": self._llm,
             "filing": briefing.filed_under(row, position.step[0]),

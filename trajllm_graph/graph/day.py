@@ -44,15 +44,6 @@ def add_day(graph: StateGraph[Any, Any, Any, Any], after: str, find_today: FindT
 
         return run
 
-    def needs_destination(
-        state: Any, runtime: Runtime[Any]
-    ) -> Literal["physical_destination", "llm_destination", "travel_and_stay"]:
-        if not (np.asarray(state["choice"]["place"]) == NOWHERE).any():
-            return "travel_and_stay"
-        today = find_today(state, runtime)
-        by_model = today.consultation and today.world.settings.destinations == "llm"
-        return "llm_destination" if by_model else "physical_destination"
-
     for node in NODES:
         graph.add_node(node.__name__, with_context(node), input_schema=graph.state_schema)
     graph.add_edge(after, "recall_memories")
@@ -63,6 +54,12 @@ def add_day(graph: StateGraph[Any, Any, Any, Any], after: str, find_today: FindT
     graph.add_conditional_edges("travel_and_stay", day_goes_on)
     graph.add_edge("summarize_memory", "prune_memory")
     graph.add_edge("prune_memory", END)
+
+
+def needs_destination(state: DayState) -> Literal["physical_destination", "llm_destination", "travel_and_stay"]:
+    if not (np.asarray(state["choice"]["place"]) == NOWHERE).any():
+        return "travel_and_stay"
+    return "llm_destination" if state["model_picks_places"] else "physical_destination"
 
 
 def day_goes_on(state: DayState) -> Literal["choose_activity", "summarize_memory"]:

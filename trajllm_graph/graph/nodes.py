@@ -18,7 +18,10 @@ def recall_memories(state: DayState, today: Today) -> DayState:
         recalled = today.consultation.recall(rows)
     else:
         recalled = world.journal.recall(world.people.agent_id[rows[world.journaled[rows]]], today.terrain.day)
-    update: DayState = {"position": vars(today.feasibility.begin(rows, today.start_place[rows]))}
+    update: DayState = {
+        "position": vars(today.feasibility.begin(rows, today.start_place[rows])),
+        "model_picks_places": today.consultation is not None and world.settings.destinations == "llm",
+    }
     if today.narrate:
         update |= {"memories": recalled[0] if recalled else [], "story": [story.introduce(today, rows[0])]}
     return update

@@ -15,6 +15,7 @@ Lines = Annotated[list[str], _gather]
 
 class DayState(TypedDict, total=False):
     rows: Any  # the cohort, as rows of the shard
+    model_picks_places: bool  # for routing, which has no context when a paused thread is edited
     position: Arrays  # of the agents whose day is not over
     choice: Arrays  # of those who have chosen, and not yet gone
     steps: Annotated[list[Arrays], _gather]  # the stays of each step so far

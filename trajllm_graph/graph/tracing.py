@@ -1,6 +1,6 @@
 """Which agent-days go to LangSmith. Each is a cohort of one, so that it is one trace; wide cohorts are never traced."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from trajllm_graph.settings import Settings
 
 
 def untraced(unless: bool = False) -> AbstractContextManager[Any]:
-    return tracing_context(**get_tracing_context() | ({} if unless else {"enabled": False}))
+    return nullcontext() if unless else tracing_context(enabled=False)
 
 
 def sampled(agent_ids: np.ndarray, settings: Settings) -> np.ndarray:
@@ -26,7 +26,8 @@ def sampled(agent_ids: np.ndarray, settings: Settings) -> np.ndarray:
 
 def as_root() -> AbstractContextManager[Any]:
     """The caller's tracing settings, to enter in another thread, where each run then starts a trace of its own."""
-    return tracing_context(**get_tracing_context() | {"enabled": tracing_is_enabled(), "parent": False})
+    settings: dict[str, Any] = get_tracing_context() | {"enabled": tracing_is_enabled(), "parent": False}
+    return tracing_context(**settings)
 
 
 def labels(today: Today, row: int, run: str) -> RunnableConfig:

@@ -17,7 +17,7 @@ from pydantic import PrivateAttr, SecretStr
 from trajllm_graph.errors import InputError, RunStopped
 from trajllm_graph.llm.access import OPENAI_URL, OWN_MODEL, Access
 from trajllm_graph.llm.faults import classify
-from trajllm_graph.llm.question import Message, rough_tokens, wire_text
+from trajllm_graph.llm.question import Message, response_format, rough_tokens, wire_text
 from trajllm_graph.llm.schema import Schema
 from trajllm_graph.settings import Settings
 
@@ -81,10 +81,7 @@ class Chat:
     def _invoke(self, request: Request) -> Any:
         config = RunnableConfig(run_name=f"model:{request.kind}")
         if isinstance(self._model, BaseChatOpenAI):
-            form = {
-                "type": "json_schema",
-                "json_schema": {"name": request.kind, "strict": True, "schema": request.schema},
-            }
+            form = response_format(request.kind, request.schema)
             seed = {} if self._model.use_responses_api else {"seed": request.seed}
             options: dict[str, Any] = {
                 "response_format": form,
@@ -158,10 +155,10 @@ def _check_usable(settings: Settings, access: Access) -> None:
 def _reply(message: AIMessage, request: Request) -> Reply:
     calls = getattr(message, "tool_calls", None)
     text = json.dumps(calls[0]["args"]) if calls else str(getattr(message, "text", message))
-    usage = getattr(message, "usage_metadata", None) or {}
-    refused = getattr(message, "additional_kwargs", {}).get("refusal")
-    prompt_tokens = usage.get("input_tokens") or _prompt_tokens(request)
-    return Reply(text, prompt_tokens, usage.get("output_tokens") or rough_tokens(text), "refusal" if refused else None)
+    flaw = "refusal" if getattr(message, "additional_kwargs", {}).get("refusal") else None
+    if (usage := getattr(message, "usage_metadata", None)) and usage["input_tokens"]:
+        return Reply(text, usage["input_tokens"], usage["output_tokens"], flaw)
+    return Reply(text, _prompt_tokens(request), rough_tokens(text), flaw)
 
 
 def _prompt_tokens(request: Request) -> int:

@@ -46,19 +46,19 @@ def classify(error: Exception, where: str, secrets: tuple[str, ...] = ()) -> Exc
     """A provider's error as `Transient`, `Rejected` or `RunStopped`, with no secret in its message."""
     if isinstance(error, Transient | Rejected | RunStopped):
         return error
-    said = str(error)
+    said, details = str(error), f"{error} {getattr(error, 'body', '')}"
     for secret in filter(None, secrets):
         said = said.replace(secret, "***")
     status = getattr(error, "status_code", None)
     if not isinstance(status, int):
         names = " ".join(kind.__name__ for kind in type(error).__mro__)
         return Transient("timeout" if "Timeout" in names else "no connection" if "Connect" in names else _brief(said))
-    if status == 402 or any(sign in said for sign in _SPENT_QUOTA):
+    if status == 402 or any(sign in details for sign in _SPENT_QUOTA):
         return RunStopped(f"The account's quota for {where} is spent. Add credit with the provider.")
     if status in (408, 409, 429) or status >= 500:
         headers = getattr(getattr(error, "response", None), "headers", {})
         return Transient(f"HTTP {status}", status, _retry_after(headers))
-    if status == 413 or any(sign in said for sign in _THIS_PROMPT):
+    if status == 413 or any(sign in details for sign in _THIS_PROMPT):
         return Rejected("prompt rejected")
     return Refused(_explain(status, where, _brief(said)))
 

@@ -18,6 +18,15 @@ Message = tuple[str, str]  # role and content
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 _TOKEN = re.compile(r" ?[A-Za-z]{1,9}|\d{1,3}| ?[!-/:-@\[-`{-~]{1,3}|\s+|.")
+
+
+@cache
+def _prompt(kind: str) -> tuple[str, str]:
+    """A prompt's instructions, and the template for its data."""
+    instructions, data = resource("prompts", f"{kind}.md").read_text(encoding="utf-8").split("\n---\n")
+    return instructions.strip(), data
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FunctionLoader(lambda kind: _prompt(kind)[1]),
     undefined=jinja2.StrictUndefined,
@@ -57,18 +66,16 @@ class Question(Generic[Answer]):
         return self.read(conform(value, self.schema))
 
 
+def response_format(name: str, schema: Schema) -> dict[str, Any]:
+    return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}
+
+
 def wire_text(messages: list[Message], schema: Schema) -> str:
     """Everything in a request that a model reads."""
-    return "\n".join([*(f"<{role}>{content}" for role, content in messages), json.dumps(schema, separators=(",", ":"))])
+    form = json.dumps(response_format("reply", schema), separators=(",", ":"))
+    return "\n".join([*(f"<{role}>{content}" for role, content in messages), form])
 
 
 def rough_tokens(words: str) -> int:
     """A count of tokens that needs no tokenizer, for estimates and for servers that report none."""
     return len(_TOKEN.findall(words))
-
-
-@cache
-def _prompt(kind: str) -> tuple[str, str]:
-    """A prompt's instructions, and the template for its data."""
-    instructions, data = resource("prompts", f"{kind}.md").read_text(encoding="utf-8").split("\n---\n")
-    return instructions.strip(), data

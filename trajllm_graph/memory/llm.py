@@ -1,7 +1,6 @@
 """Memory and the model: summaries that it writes, and interviews that it answers from them."""
 
 import datetime as dt
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from trajllm_graph.llm.question import Question
 from trajllm_graph.memory.summaries import SummaryRequest, Writer
 
 SUMMARY_CHARACTERS = 240
-NOTES_CHARACTERS = 2400
+NOTES_CHARACTERS = 1800
 INTERVIEW_CHARACTERS = 6000
 
 
@@ -30,7 +29,7 @@ def within(memories: Sequence[str], characters: int) -> list[str]:
     for done, length in enumerate(sorted(map(len, memories))):
         most = left // (len(memories) - done)
         left -= min(length, most)
-    return [memory if len(memory) <= most else textwrap.shorten(memory, most, placeholder="…") for memory in memories]
+    return [memory if len(memory) <= most else memory[: max(most - 1, 0)] + "…" for memory in memories]
 
 
 def words_of(reply: dict[str, Any]) -> str:
@@ -44,4 +43,4 @@ def words_of(reply: dict[str, Any]) -> str:
 def _summary(request: SummaryRequest) -> Question[str]:
     facts = {"level": request.level, "notes": within(request.text.splitlines(), NOTES_CHARACTERS)}
     form = schema.fields(summary=schema.text(SUMMARY_CHARACTERS))
-    return Question("summary", facts, form, words_of, 60, str(request.date), str(request.agent_id))
+    return Question("summary", facts, form, words_of, 75, str(request.date), str(request.agent_id))

@@ -55,7 +55,8 @@ def write_backgrounds(agents: pd.DataFrame, city: str, llm: Llm) -> pd.DataFrame
     """
     personas = agents.to_dict("records")
     groups = [personas[first : first + PERSONAS_PER_CALL] for first in range(0, len(personas), PERSONAS_PER_CALL)]
-    for group, answer in zip(groups, llm.ask_all([_question(group, city) for group in groups]), strict=True):
+    answers = llm.ask_all([_question(group, city) for group in groups])
+    for group, answer in zip(groups, answers, strict=True):
         for persona, written in zip(group, answer or [], strict=False):
             persona["background"] = written["background"]
             persona |= {list_column(activity): _own_list(persona, activity, written) for activity in _CHOICES}

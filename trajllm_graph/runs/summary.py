@@ -45,7 +45,7 @@ def agent_day(run: SavedRun, agent_id: int, date: dt.date | str | None = None) -
     stays, trips = (run.read(table, agents=[agent_id], dates=dates) for table in ("stays", "trips"))
     places = run.city.places[run.city.places["place_id"].isin(stays["place_id"])]
     arrivals = {
-        trip.arrive: f"{trip.mode}, {trip.distance_km:.1f} km, {(trip.arrive - trip.depart) // pd.Timedelta('1min')} min"
+        trip.arrive: f"{trip.mode}, {trip.distance_km:.1f} km, {(trip.arrive - trip.depart).seconds // 60} min"
         for trip in trips.itertuples()
     }
     return pd.DataFrame(

@@ -20,6 +20,7 @@ from trajllm_graph.simulation.shard import Shard
 SAMPLE_AGENTS, SAMPLE_DAYS = 30, 14
 POOL_DAYS = 92
 
+_TYPICAL_BACKGROUND = "words " * 30
 _MEASURES = ("calls", "prompt_tokens", "reply_tokens")
 
 
@@ -65,7 +66,7 @@ def _own_calls(city: City, settings: Settings, scenario: Scenario, agents: pd.Da
     days = min(settings.days, SAMPLE_DAYS)
     with Rehearsal(settings) as rehearsal:
         if sampled:
-            write_backgrounds(agents, city.name, rehearsal)
+            agents = write_backgrounds(agents, city.name, rehearsal).assign(background=_TYPICAL_BACKGROUND)
         shard = Shard(city, settings, agents, scenario)
         shard.use_model(rehearsal)
         for _ in range(days):

@@ -77,11 +77,11 @@ def advance(
         if city is not None:
             run.city = city
         ledger = Ledger(run, on_progress)
-        ledger.report()
         workers = min(workers or _default_workers(run), run.shards)
         if access.chat is not None:
             cluster, workers = None, 1  # a model that is an object lives in this process
         with accounted(run, access):
+            ledger.report()
             write_personas(run, access)
             if cluster is None and workers == 1:
                 for shard in range(run.shards):

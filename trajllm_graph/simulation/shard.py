@@ -83,7 +83,8 @@ class Shard:
             run.city, run.settings, run.layout.read_agents(index), load_scenario(run.manifest["scenario"]), journal
         )
         for day in range(days):
-            stays = shard.tabulator.stays(*(run.layout.read_part(t, day, index) for t in ("stays", "trips")), shard.day)
+            stay_table, trip_table = (run.layout.read_part(table, day, index) for table in ("stays", "trips"))
+            stays = shard.tabulator.stays(stay_table, trip_table, shard.day)
             learn_habits(shard.world.visits, stays, shard.day)
             shard._end_day(stays)
         return shard

@@ -14,10 +14,12 @@ from trajllm_graph.memory.summaries import WEEKDAYS
 from trajllm_graph.persona.backgrounds import describe
 from trajllm_graph.persona.people import list_column
 from trajllm_graph.runs.stays import Stays
-from trajllm_graph.vocabulary import AT_HOME, LISTED_ACTIVITIES, NONE, Activity, Decider
+from trajllm_graph.vocabulary import AT_HOME, LISTED_ACTIVITIES, NONE, PLACES_FOR, Activity, Decider
 
-MEMORY_CHARACTERS = 1000
+MEMORY_CHARACTERS = 850
 NEWS_CHARACTERS = 1200
+
+_WITH_A_CHOICE = [activity for activity in LISTED_ACTIVITIES if len(PLACES_FOR[activity]) > 1]
 
 
 class Briefing:
@@ -39,13 +41,19 @@ class Briefing:
     def person(self, row: int) -> str:
         return describe(self._personas[row])
 
+    def recalled(self, row: int) -> list[str]:
+        """The agent's memories, whose dates leave out this year."""
+        return [memory.replace(f" {self.day.date.year}", "", 1) for memory in self.memories.get(row, [])]
+
     def facts(self, row: int, minute: int = 0, memories: bool = True) -> dict[str, Any]:
         """The fields of prompts/person.md."""
         persona = self._personas[row]
         return {
             "person": self.person(row),
-            "places": "; ".join(f"{listed.label}: {persona[list_column(listed)]}" for listed in LISTED_ACTIVITIES),
-            "memories": within(self.memories.get(row, []), MEMORY_CHARACTERS) if memories else [],
+            "places": "; ".join(
+                f"{listed.label}: {_venues(persona[list_column(listed)])}" for listed in _WITH_A_CHOICE
+            ),
+            "memories": within(self.recalled(row), MEMORY_CHARACTERS) if memories else [],
             "today": day_in_words(self.day),
             "events": within(self.events.get(row, []), NEWS_CHARACTERS),
             "fixed": ", ".join(self._fixed(row, minute)),
@@ -71,6 +79,10 @@ class Briefing:
         ]
         ahead = np.flatnonzero((held.decided_by != Decider.SURVEY) & (held.end > minute))
         return [f"{what[i]} {label(held.start[i])}-{label(held.end[i])}" for i in ahead]
+
+
+def _venues(categories: str) -> str:
+    return " ".join(name for name in categories.split() if name not in ("home", "workplace")) or "home"
 
 
 def day_in_words(day: Day) -> str:

@@ -17,7 +17,7 @@ from trajllm_graph.randomness import pick, uniform
 from trajllm_graph.vocabulary import SCHOOLS, Activity, Category, Decider
 
 MOST_ENTRIES = 24
-PLAN_TOKENS = 180
+PLAN_TOKENS = 200
 
 ENTRY = {
     "activity": schema.choice(Activity.labels()),
@@ -83,11 +83,12 @@ def on_day(agenda: Agenda, day: Day) -> Agenda:
     return agenda
 
 
-def in_words(activity: Iterable[int], category: Iterable[int], until: Iterable[int], day: Day) -> str:
-    """Such as "sleep@home to 07:10, work@workplace to 18:00"."""
-    ends = {}
-    for entry in zip(activity, category, until, strict=True):
-        ends.setdefault(entry[2], f"{doing(*entry[:2])} to {day.label(entry[2])}")
+def in_words(entries: Iterable[tuple[int, int, int]], day: Day) -> str:
+    """Such as "sleep@home to 07:10, work@workplace to 18:00". An entry that takes no time is left out."""
+    ends: dict[int, str] = {}
+    for activity, category, until in entries:
+        if until not in ends:
+            ends[until] = f"{doing(activity, category)} to {day.label(until)}"
     return ", ".join(ends.values())
 
 
@@ -96,7 +97,8 @@ def doing(activity: int, category: int) -> str:
 
 
 def draft_in_words(agenda: Agenda, row: int, day: Day, first: int = 0) -> str:
-    return in_words(*(column[row, first:].tolist() for column in (agenda.activity, agenda.category, agenda.until)), day)
+    activity, category, until, _ = (column[row, first:].tolist() for column in vars(agenda).values())
+    return in_words(zip(activity, category, until, strict=True), day)
 
 
 class Possible:
@@ -110,7 +112,7 @@ class Possible:
         possible = (SUITS & exists) & (people.age[:, None] >= minimum_ages())[:, None]
         possible[people.work < 0, :, Category.WORKPLACE] = False
         possible[~people.employed, Activity.WORK] = False
-        possible[np.ix_(people.school < 0, [Activity.EDUCATION], SCHOOLS)] = False
+        possible[:, Activity.EDUCATION, SCHOOLS] &= (people.school >= 0)[:, None]
         self._possible = possible & self._own_list if listed else possible
 
     def repair(self, agenda: Agenda, rows: np.ndarray, day: Day) -> int:

@@ -48,6 +48,15 @@ KINDS = (
 )
 
 
+class Pooled(NamedTuple):
+    """Names one day of one pool."""
+
+    kind: int
+    day_type: str
+    events: tuple[str, ...]
+    number: int
+
+
 class Pools:
     """One pool for each kind of person, day type and set of events. A day is revised when it is first wanted."""
 
@@ -55,22 +64,21 @@ class Pools:
         self._city, self._survey, self._llm, self._seed = city, survey, llm, seed
         self._kind, self._possible = _kinds(people), plans.Possible(city, people, listed=True)
         self._drafts: dict[tuple[int, str], tuple[People, Agenda]] = {}
-        self._revised: dict[tuple[int, str, tuple[str, ...], int], plans.Plan | None] = {}
+        self._revised: dict[Pooled, plans.Plan | None] = {}
 
     def swap_in(self, agenda: Agenda, terrain: Terrain, at_work: np.ndarray) -> None:
         """Replace the survey's drafts, except those of small children and of people still on a night shift."""
-        day, told = terrain.day, terrain.rules.descriptions(np.arange(len(agenda)))
-        news, heard = {(): 0}, np.zeros(len(agenda), int)
-        for row, events in told.items():
-            heard[row] = news.setdefault(tuple(events), len(news))
-        outline, takers = _outline(agenda), {}
-        for events, number in news.items():
-            for kind in range(len(KINDS)):
-                if len(rows := np.flatnonzero((self._kind == kind) & (heard == number) & ~at_work)):
-                    gaps = outline[rows, None] - _outline(self._pool(kind, day.type)[1])
-                    nearest = np.abs(gaps).sum(axis=2).argmin(axis=1)
-                    for index in np.unique(nearest).tolist():
-                        takers[kind, day.type, events, index] = rows[nearest == index], gaps[nearest == index, index]
+        outline, day, takers = _outline(agenda), terrain.day, {}
+        for events, hears in _audiences(terrain):
+            for kind in np.unique(self._kind[hears & ~at_work & (self._kind >= 0)]).tolist():
+                rows = np.flatnonzero(hears & ~at_work & (self._kind == kind))
+                gaps = outline[rows, None] - _outline(self._pool(kind, day.type)[1])
+                nearest = np.abs(gaps).sum(axis=2).argmin(axis=1)
+                for index in np.unique(nearest).tolist():
+                    takers[Pooled(kind, day.type, events, index)] = (
+                        rows[nearest == index],
+                        gaps[nearest == index, index],
+                    )
         self._revise([wanted for wanted in takers if wanted not in self._revised])
         for wanted, (rows, gaps) in takers.items():
             self._adopt(agenda, rows, self._revised[wanted], gaps[:, :2].mean(axis=1), day)
@@ -85,7 +93,7 @@ class Pools:
         self._possible.repair(plans.on_day(own, day), rows, day)
         agenda[rows] = own
 
-    def _revise(self, wanted: Sequence[tuple[int, str, tuple[str, ...], int]]) -> None:
+    def _revise(self, wanted: Sequence[Pooled]) -> None:
         if wanted:
             with self._llm.alone(CHAPTER):
                 answers = self._llm.ask_all([self._question(*each) for each in wanted])
@@ -113,6 +121,15 @@ class Pools:
 
     def _typical(self, day_type: str) -> Day:
         return Day(_TYPICAL_DATES[day_type], self._city.timezone)
+
+
+def _audiences(terrain: Terrain) -> list[tuple[tuple[str, ...], np.ndarray]]:
+    """Each set of events that someone is told of today, with a mask of those who are."""
+    news: dict[tuple[str, ...], int] = {(): 0}
+    heard = np.zeros(len(terrain.people), int)
+    for row, events in terrain.rules.descriptions(np.arange(len(heard))).items():
+        heard[row] = news.setdefault(tuple(events), len(news))
+    return [(events, heard == number) for events, number in news.items()]
 
 
 def _kinds(people: People) -> np.ndarray:

@@ -66,7 +66,7 @@ class StepPlanner(AskingPlanner):
         self._asked_at[row] = agent.step
         lived = [(stay.activity[0], stay.category[0], stay.end[0]) for stay in briefing.lived[row][-STAYS_SHOWN:]]
         facts = briefing.facts(row, agent.minute) | {
-            "so_far": plans.in_words(*zip(*lived, strict=True), day=briefing.day) if lived else "nothing",
+            "so_far": plans.in_words(lived, briefing.day) or "nothing",
             "failed": self._last_chosen.get(row) if agent.refused else None,
             "now": briefing.now(agent.minute, agent.place),
         }
