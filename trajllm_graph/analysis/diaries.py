@@ -29,6 +29,7 @@ COLUMNS = {
     "employed": ("is_employed", "worker"),
 }
 REQUIRED = ("person", "activity", "depart_min", "lat", "lon")
+_NOISE_MINUTES = 120  # surveys blur times, so a departure may come a little before the last one
 _ENOUGH_TO_TELL = 30  # distinct departure times
 
 
@@ -85,8 +86,11 @@ def _departures(table: pd.DataFrame, day: np.ndarray) -> np.ndarray:
     else:
         minutes[leaves] = numbers(leaving, "depart_min", low=0, high=2 * MINUTES_PER_DAY)
         _refuse_other_units(table, np.unique(minutes[leaves]))
-    wrapped = pd.Series(np.diff(minutes, prepend=np.nan) < -MINUTES_PER_DAY / 2).groupby(day).cummax()
-    return np.asarray(minutes + MINUTES_PER_DAY * (wrapped.to_numpy() & (minutes < MINUTES_PER_DAY / 2)))
+    wrapped = pd.Series(np.diff(minutes, prepend=np.nan) < -MINUTES_PER_DAY / 2).groupby(day).cummax().to_numpy()
+    minutes += MINUTES_PER_DAY * (wrapped & (minutes < MINUTES_PER_DAY / 2))
+    backwards = np.diff(minutes, prepend=np.nan) < -_NOISE_MINUTES
+    check(table, "depart_min", ~backwards, "is hours before the stop before it. Are the day's rows in order?")
+    return minutes
 
 
 def _refuse_other_units(table: pd.DataFrame, distinct: np.ndarray) -> None:
@@ -118,7 +122,7 @@ def _about_each_day(first: pd.DataFrame) -> dict[str, Any]:
 
 def _day_types(first: pd.DataFrame) -> np.ndarray:
     if "date" in first:
-        return np.array(DAY_TYPES)[np.maximum(timestamps(first, "date").dt.weekday.to_numpy() - 4, 0)]
+        return np.array(DAY_TYPES)[np.maximum(timestamps(first, "date").dt.day_of_week.to_numpy() - 4, 0)]
     types = _labels(first, "weekday", words.DAYS)
     either = types == "weekend"  # counts as Saturday and Sunday in turn
     types[either] = np.resize(DAY_TYPES[1:], either.sum())

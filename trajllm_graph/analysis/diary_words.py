@@ -9,7 +9,7 @@ Spellings = Sequence[tuple[str, str]]  # a label, and the beginnings of the word
 
 # The first match wins, so order matters: "pick up from work" is an escort, and "a friend's home" is not home.
 ACTIVITIES: Spellings = (
-    ("errand", r"something|doctor|medical|health|personal|change mode"),
+    ("errand", r"(pick|deliver|drop).*something|doctor|medical|health|personal|change mode"),
     ("escort", r"escort|pick\W*up|drop\W*off|accompan|serve passenger|chauffeur"),
     ("leisure", r"social|visit|friend|else.s|holiday|workout"),
     ("shopping", r"shop|buy|grocer|retail|purchas"),
@@ -21,7 +21,7 @@ ACTIVITIES: Spellings = (
 )
 MODES: Spellings = (
     ("transit", r"transit|public|pt$|bus|coach|train|rail|tram|metro|subway|underground|ferry|streetcar"),
-    ("car", r"car|auto|driv|passenger|vehicle|taxi|ride|motor|moped|van|truck|suv"),
+    ("car", r"car|auto|driv|passenger|vehicle|taxi|ride\W*(hail|shar)|motor|moped|van|truck|suv"),
     ("bike", r"e?bike|bicycl|cycl"),
     ("walk", r"walk|foot|jog|run|pedestrian|wheelchair"),
     ("other", r"other|unknown|plane|air|boat|scooter|mobility|$"),

@@ -76,7 +76,7 @@ def evaluate(
     stays, trips = run.read("stays", _STAYS, sample), run.read("trips", _TRIPS, sample)
     stops = stops_of_run(stays, trips, agents)
     sections = [
-        days_section(diaries, survey, stops, city) if diaries else None,
+        days_section(diaries, survey, stops, agents["age"].to_numpy(), city) if diaries else None,
         visits_section(checkins, timezone, stays, city) if checkins else None,
         clock_section(time_use, time_use_of_run(agents, stays, trips, city), city),
         census_section(agents, census_of or city),

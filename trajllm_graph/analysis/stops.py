@@ -2,6 +2,7 @@
 
 `day` numbers the person-days from 0, and `household` is an integer. `depart_min` is the minute of leaving, counted from
 midnight (it can pass 1440), and is NaN at a day's last stop. `mode` is the mode of arriving, and is NaN at the first.
+A run's stops also have `place` and `date`, both as integers.
 """
 
 from collections.abc import Mapping
@@ -42,6 +43,7 @@ def stops_of_run(stays: pd.DataFrame, trips: pd.DataFrame, agents: pd.DataFrame 
             "lon": stops["lon"].to_numpy(float),
             "weight": 1.0,
             "place": place[first],
+            "date": date[first],
         }
     )
 

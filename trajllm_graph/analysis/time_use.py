@@ -11,7 +11,7 @@ from trajllm_graph.analysis.wall_clock import date_of, wall_minutes
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import DAY_TYPES, MINUTES_PER_DAY
 from trajllm_graph.errors import InputError
-from trajllm_graph.tabular import booleans, numbers, read_table
+from trajllm_graph.tabular import booleans, check, numbers, read_table
 
 SURVEYED_FROM_AGE = 15
 QUARTER_HOURS = 96
@@ -37,14 +37,13 @@ class TimeUse:
 def read_time_use(path: str | Path) -> TimeUse:
     """Read a table of `day, sex, employed, sample, activity, minute, percent`, by quarter-hour, half-hour or hour."""
     table = read_table(path, dict.fromkeys(_COLUMNS, ()), required=_COLUMNS)
-    day, sex, activity = (table[name].str.strip().str.lower() for name in ("day", "sex", "activity"))
-    group = GROUPS.get_indexer(pd.MultiIndex.from_arrays([day, sex, np.asarray(booleans(table, "employed"), bool)]))
-    if (group < 0).any():
-        raise InputError(
-            f"{path}, line {table.index[group.argmin()]}: day must be one of {', '.join(DAY_TYPES)}, "
-            "and sex male or female."
-        )
-    minutes, slot = np.unique(numbers(table, "minute"), return_inverse=True)
+    day, sex, activity = (table[name].str.lower() for name in ("day", "sex", "activity"))
+    check(table, "day", day.isin(DAY_TYPES), f"is not one of {', '.join(DAY_TYPES)}")
+    check(table, "sex", sex.isin(SEXES), "is neither male nor female")
+    group = GROUPS.get_indexer(pd.MultiIndex.from_arrays([day, sex, booleans(table, "employed")]))
+    repeated = pd.DataFrame({"group": group, "activity": activity, "minute": table["minute"]}).duplicated()
+    check(table, "minute", ~repeated, "is repeated for this group and activity")
+    minutes, slot = np.unique(numbers(table, "minute", whole=True), return_inverse=True)
     if (
         len(minutes) not in (24, 48, 96)
         or (minutes != np.arange(0, MINUTES_PER_DAY, MINUTES_PER_DAY / len(minutes))).any()
@@ -53,10 +52,12 @@ def read_time_use(path: str | Path) -> TimeUse:
     use = codes_of(activity, USES, _AS_SIMULATED)
     if (use < 0).all():
         raise InputError(f"{path}: none of its activities is among {', '.join([*USES, *_AS_SIMULATED])}.")
-    rows = pd.DataFrame({"group": group, "use": use, "slot": slot, "percent": np.asarray(numbers(table, "percent"))})
+    rows = pd.DataFrame(
+        {"group": group, "use": use, "slot": slot, "percent": numbers(table, "percent", low=0, high=100)}
+    )
     cells = rows[use >= 0].groupby(["group", "use", "slot"])["percent"].sum(min_count=1)
     percent, people = np.full((len(GROUPS), len(USES), len(minutes)), np.nan), np.zeros(len(GROUPS))
-    percent[tuple(np.array(list(cells.index)).T)], people[group] = cells, numbers(table, "sample")
+    percent[tuple(np.array(list(cells.index)).T)], people[group] = cells, numbers(table, "sample", low=1, whole=True)
     return TimeUse(percent, people)
 
 

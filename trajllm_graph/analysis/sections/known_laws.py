@@ -71,7 +71,7 @@ def _draw(laws: Laws) -> figures.Figure:
             ax.plot(curve.index, _published(name, curve), "--", color=MUTED, linewidth=1.2, label="Published shape")
         if name == "places":
             figures.percent_axis(ax.yaxis)
-            ax.xaxis.get_major_locator().set_params(integer=True)
+            ax.locator_params("x", integer=True)
         else:
             figures.log_axes(ax)
     figures.legend(figure)
