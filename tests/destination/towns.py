@@ -16,6 +16,10 @@ from trajllm_graph.vocabulary import Activity, Category
 PLANE = Plane(35.0, 135.0)
 KINDS = (Category.CAFE, Category.GROCERY, Category.SCHOOL)
 TODAY = 30
+STEERING = {  # fixed, so that calibrating the defaults moves no test
+    "distance": {"meal": [1, 1, 0.7, 0.4, 0.25, 0.15, 0.1, 0.05, 0.02], "shopping": [1] * 9, "education": [1] * 9},
+    "pull": {"meal": 0.6, "shopping": 1.5, "education": 0},
+}
 
 
 def scattered(random, count, km=4.0):
@@ -34,7 +38,7 @@ def places_at(points, categories, popularity):
 def town(places=900, km=4.0, seed=0, **parameters):
     random = np.random.default_rng(seed)
     table = places_at(scattered(random, places, km), random.choice(KINDS, places), random.zipf(1.8, places) - 1.0)
-    return edited(City("town", "Asia/Tokyo", PLANE, table, pd.DataFrame()), **parameters)
+    return edited(City("town", "Asia/Tokyo", PLANE, table, pd.DataFrame()), **STEERING | parameters)
 
 
 def edited(city, **changes):
