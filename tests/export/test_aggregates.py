@@ -45,7 +45,9 @@ def test_od_on_the_users_zones(week, tmp_path, exported, name, crs):
     [
         ({"a": [1], "b": [2]}, WEST, {}, "--zone-id which column"),
         ({"ward": [1]}, WEST, {"zone_id": "wrd"}, "Did you mean 'ward'"),
-        ({"id": [1]}, Point(139.7, 35.7), {}, "no polygons"),
+        ({"id": [1]}, Point(139.7, 35.7), {}, "zone 1 is not a readable polygon"),
+        ({"id": [" "]}, WEST, {}, "zone 1 has no id"),
+        ({"id": [None]}, WEST, {}, "zone 1 has no id"),
         ({"id": [1]}, box(35, 39, 36, 40), {}, "longitude first"),
         ({"id": [1]}, WEST, {"resolution": 8}, "one or the other"),
     ],

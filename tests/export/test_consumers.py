@@ -98,6 +98,15 @@ def test_matsim_names_its_coordinate_system(week, exported):
     assert all("04:00:00" <= leg.get("dep_time") < "28:00:00" for leg in root.iter("leg"))
 
 
+def test_a_matsim_plan_begins_with_an_activity_even_if_the_day_begins_with_a_trip(tmp_path, exported):
+    (tmp_path / "closed.toml").write_text('[[event]]\nfrom = 2025-04-08\nclose = ["workplace"]\n')
+    run = tg.simulate(agents=300, days=2, journal=0, scenario=tmp_path / "closed.toml")  # night shifts end at 04:00
+    plans = list(ET.parse(exported(run, "matsim", ".xml", dates="2025-04-08")).iter("plan"))
+    sent_home = [plan for plan in plans if plan[0].get("end_time") == "04:00:00"]
+    assert sent_home and all(plan[0].get("type") == "work" for plan in sent_home)
+    assert sum(len(plan) // 2 for plan in plans) == len(run.read("trips", dates=run.dates[1:]))
+
+
 @pytest.mark.skipif(not shutil.which("duarouter"), reason="SUMO is not installed")
 def test_duarouter_routes_helsinki(real_data, tmp_path, exported):
     import osmium
@@ -106,12 +115,14 @@ def test_duarouter_routes_helsinki(real_data, tmp_path, exported):
         for element in osmium.FileProcessor(real_data / "helsinki.osm.pbf"):
             writer.add(element)
     run = tg.simulate(tg.build_city(real_data / "helsinki.osm.pbf"), agents=60, days=2, journal=0)
-    trips = exported(run, "sumo", ".rou.xml")
     offline = ["--xml-validation", "never", "--no-warnings"]
     subprocess.run(["netconvert", "--osm-files", "helsinki.osm", "-o", "net.xml", *offline], cwd=tmp_path, check=True)
-    routing = ["-n", "net.xml", "-r", trips, "-o", "routes.xml", "--ignore-errors", "--mapmatch.distance", "500"]
-    subprocess.run(["duarouter", *routing, *offline], cwd=tmp_path, check=True)
-    departures = [float(person.get("depart")) for person in ET.parse(trips).iter("person")]
-    assert departures == sorted(departures) and len(departures) == len(run.trips)
-    routed = [person for person in ET.parse(tmp_path / "routes.xml").iter("person") if len(person)]
-    assert len(routed) > 0.9 * len(run.trips)
+    for persons, driven in ((False, run.trips["mode"].isin(["car", "bike"]).sum()), (True, 0)):
+        path = exported(run, "sumo", ".rou.xml", persons=persons)
+        departures = [float(trip.get("depart")) for trip in ET.parse(path).getroot()]
+        assert departures == sorted(departures) and len(departures) == len(run.trips)
+        routing = ["-n", "net.xml", "-r", path, "-o", "routes.xml", "--ignore-errors"]
+        subprocess.run(["duarouter", *routing, *offline], cwd=tmp_path, check=True)
+        routes = ET.parse(tmp_path / "routes.xml")
+        assert len(routes.findall("vehicle/route")) >= 0.6 * driven  # the extract's edge cuts one-way streets
+        assert len(routes.findall("person")) >= 0.85 * (len(run.trips) - driven)

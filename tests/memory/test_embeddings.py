@@ -3,8 +3,8 @@ import pytest
 
 from tests.memory.days import day, live, stored, workday
 from trajllm_graph.errors import InputError, RunStopped
+from trajllm_graph.memory import encoders
 from trajllm_graph.memory.embeddings import is_at_hand, load_embedder
-from trajllm_graph.memory.encoders import downloaded
 from trajllm_graph.memory.journal import Journal
 from trajllm_graph.memory.search import rank
 from trajllm_graph.memory.summaries import summarize_day
@@ -62,7 +62,7 @@ def test_a_sentence_model_finds_what_shares_no_word(minilm):
 
 
 def test_a_sentence_model_can_be_a_folder_but_a_run_cannot_choose_one(minilm):
-    folder = str(downloaded(minilm.name))
+    folder = str(encoders.downloaded(minilm.name))
     assert np.allclose(load_embedder(folder).embed(["a cat"]), minilm.embed(["a cat"]))
     assert not is_at_hand(folder)
 
@@ -79,6 +79,12 @@ def test_a_sentence_model_fills_chroma(tmp_path, minilm):
 def test_a_bad_name_is_refused(name):
     with pytest.raises(InputError, match="Use hash, a sentence model"):
         load_embedder(name)
+
+
+def test_a_journal_downloads_no_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(encoders, "_download", pytest.fail)
+    with pytest.raises(RunStopped, match="not on this machine"):
+        live(Journal(tmp_path, 0, "someone/their-model"), [0])
 
 
 def test_a_folder_without_weights_is_refused(tmp_path):

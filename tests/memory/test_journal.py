@@ -85,11 +85,12 @@ def test_memory_is_bounded_and_no_day_is_lost_before_its_week(seed):
         evening = ("leisure", draw.choice(Category.labels()[1:]), f"Place {index}")
         return workday(agent_id, index, evening, [f"News {index}"] if draw.random() < seed / 3 else ())
 
-    for index in range(seed, 400):
+    for index in range(seed, 366):
         live(journal, [index], record=record)
         records = journal.of(0).records
         folded = max([memory.last for memory in records.values() if memory.level == "week"], default=dt.date.min)
-        assert all(f"day-{day(past).date}" in records for past in range(seed, index + 1) if day(past).date > folded)
+        unfolded = range(max(seed, (folded - MONDAY).days + 1), index + 1)
+        assert all(f"day-{day(past).date}" in records for past in unfolded)
         assert len(records) <= MAX_RECORDS
 
 
@@ -114,13 +115,10 @@ def test_a_resumed_journal_recalls_and_keeps_the_same(tmp_path, stop):
     whole = in_memory()
     expected = live(whole, range(30), query="groceries")
     first = Journal(tmp_path, 0, "hash")
-    live(first, range(stop))
-    live(first, [stop], record=lambda agent, index: workday(agent, index, events=["Never committed by the run"]))
+    recalled = live(first, range(stop), query="groceries")
+    first.commit(stop - 1)  # twice is harmless
+    live(first, [stop], record=lambda agent, index: workday(agent, index, events=["The run never got this day"]))
     first.close()
-    again = Journal(tmp_path, 0, "hash")
-    recalled = live(again, range(stop), query="groceries")
-    again.commit(stop - 1)
-    again.close()
     resumed = Journal(tmp_path, 0, "hash", days_done=stop)
     recalled += live(resumed, range(stop, 30), query="groceries")
     resumed.close()

@@ -39,7 +39,9 @@ FORMATS = {
     "trackintel": Format("Staypoints or triplegs for trackintel", (".csv",), "tracks.write_trackintel", ("table",)),
     "points": Format("Trajectories for scikit-mobility, fastmob and MovingPandas", _TABLE, "tracks.write_points"),
     "matsim": Format("A MATSim population with plans", _XML, "matsim.write_matsim", ("crs",)),
-    "sumo": Format("Person trips for SUMO's duarouter", (".rou.xml", ".xml"), "sumo.write_sumo"),
+    "sumo": Format(
+        "Vehicle and person trips for SUMO's duarouter", (".rou.xml", ".xml"), "sumo.write_sumo", ("persons",)
+    ),
     "od": Format("Trips between zones, by hour and mode", _TABLE, "od.write_od", ("resolution", "zones", "zone_id")),
     "occupancy": Format("People at each place in each hour", _TABLE, "occupancy.write_occupancy"),
     "contacts": Format(

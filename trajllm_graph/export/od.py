@@ -50,18 +50,17 @@ def _cells(places: pd.DataFrame, resolution: int) -> list[str]:
 def _zones(places: pd.DataFrame, path: Path, column: str | None) -> np.ndarray:
     """Each place's zone: the first in the file that holds it."""
     zones = _read_zones(path)
-    ids = zones[_id_column(zones, column, path)]
-    if ids.isna().any():
-        raise InputError(
-            f"{path}: zone {ids.isna().argmax() + 1} has no {ids.name}. Name another column with --zone-id."
-        )
+    column = _id_column(zones, column, path)
+    ids = zones[column].convert_dtypes().astype(str).fillna("").str.strip()
+    if (blank := ids == "").any():
+        raise InputError(f"{path}: zone {blank.argmax() + 1} has no {column}. Name another column with --zone-id.")
     points = require("geopandas", "geo").points_from_xy(places["lon"], places["lat"], crs="EPSG:4326")
     zone, place = points.to_crs(zones.crs).sindex.query(zones.geometry.make_valid(), predicate="intersects")
     if not len(place):
         raise InputError(f"No place of the run is in any zone of {path}. Are they this city's, with longitude first?")
     first = np.full(len(places), len(zones))
     np.minimum.at(first, place, zone)
-    return np.array([*ids.convert_dtypes().astype(str), OUTSIDE], object)[first]
+    return np.array([*ids, OUTSIDE], object)[first]
 
 
 def _read_zones(path: Path) -> Any:
@@ -69,13 +68,16 @@ def _read_zones(path: Path) -> Any:
     if not path.exists():
         raise InputError(f"--zones {path}: no such file.")
     try:
-        zones = geopandas.read_parquet(path) if path.suffix.lower() == ".parquet" else geopandas.read_file(path)
+        is_parquet = path.suffix.lower() == ".parquet"
+        zones = geopandas.read_parquet(path) if is_parquet else geopandas.read_file(path, on_invalid="ignore")
     except (RuntimeError, ValueError) as error:
         raise InputError(
             f"{path} could not be read as GeoJSON, GeoPackage, shapefile or GeoParquet: {error}"
         ) from error
-    if not isinstance(zones, geopandas.GeoDataFrame) or not zones.geom_type.isin(["Polygon", "MultiPolygon"]).any():
+    if not isinstance(zones, geopandas.GeoDataFrame):
         raise InputError(f"{path} holds no polygons, and zones must be areas.")
+    if (shapeless := ~zones.geom_type.isin(["Polygon", "MultiPolygon"])).any():
+        raise InputError(f"{path}: zone {shapeless.argmax() + 1} is not a readable polygon, and zones must be areas.")
     if zones.crs is None:
         raise InputError(f"{path} does not say which coordinate system it is in. A shapefile needs its .prj beside it.")
     return zones

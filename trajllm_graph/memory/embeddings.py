@@ -21,10 +21,13 @@ _HASH_DIMENSIONS = 256
 
 
 class Embedder:
-    """Turns texts into unit vectors. It loads, downloads and calls nothing until it is first used."""
+    """Turns texts into unit vectors. It loads and calls nothing until it is first used.
 
-    def __init__(self, name: str, access: Access | None = None) -> None:
-        self.name, self._access = name, access
+    `may_download` is for a name that the user gave, as against one that a run's settings hold.
+    """
+
+    def __init__(self, name: str, access: Access | None = None, may_download: bool = False) -> None:
+        self.name, self._access, self._may_download = name, access, may_download
         self.is_model = name != HASH
         self._encode: encoders.Encode | None = None if self.is_model else _hash_terms
         self._loading = threading.Lock()
@@ -49,7 +52,7 @@ class Embedder:
     def _load(self) -> encoders.Encode:
         if self.name.startswith(ENDPOINT):
             return encoders.endpoint(self.name.removeprefix(ENDPOINT), self._access or Access.given())
-        return encoders.sentence_model(self.name)
+        return encoders.sentence_model(self.name, self._may_download)
 
     def _checked(self, vectors: np.ndarray) -> np.ndarray:
         self._dimensions = self._dimensions or vectors.shape[-1]
@@ -60,7 +63,7 @@ class Embedder:
 
 def load_embedder(name: str, access: Access | None = None) -> Embedder:
     """The named embedder, tried once, so that a bad name, key or address fails before a run begins."""
-    embedder = Embedder(name, access)
+    embedder = Embedder(name, access, may_download=True)
     try:
         embedder.embed(["a day"])
     except RunStopped as error:

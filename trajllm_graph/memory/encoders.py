@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 import numpy as np
 
@@ -16,14 +17,14 @@ _MAX_TOKENS = 256
 _WEIGHTS, _TOKENIZER, _POOLING = "onnx/model.onnx", "tokenizer.json", "1_Pooling/config.json"
 
 
-def sentence_model(name: str) -> Encode:
+def sentence_model(name: str, may_download: bool) -> Encode:
     """A Hugging Face model or a folder like one. ONNX weights hold no code, and no code of the model's is run."""
     import onnxruntime
     from tokenizers import Tokenizer, Truncation
 
     folder = Path(name).expanduser()
     if not (folder / _TOKENIZER).is_file():
-        folder = downloaded(name) or _download(name)
+        folder = downloaded(name) or (_download(name) if may_download else _ask_for(name))
     try:
         onnxruntime.disable_telemetry_events()
         session = onnxruntime.InferenceSession(folder / _WEIGHTS, providers=["CPUExecutionProvider"])
@@ -95,6 +96,13 @@ def _repositories(name: str) -> list[str]:
         return []
     short = name.removeprefix("sentence-transformers/")
     return [name] if "/" in short else [f"sentence-transformers/{short}", f"Xenova/{short}"]
+
+
+def _ask_for(name: str) -> NoReturn:
+    raise RunStopped(
+        f"The run's sentence model, {name!r}, is not on this machine, and a run cannot have one downloaded. "
+        'To fetch it, search with it once: trajllm recall RUN --agent 0 "a day" --embeddings NAME.'
+    )
 
 
 def _download(name: str) -> Path:

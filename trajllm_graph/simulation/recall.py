@@ -44,7 +44,10 @@ def recall(
     if limit < 1:
         raise InputError(f"--limit must be at least 1 (got {limit}).")
     agent = _memory_of(run, agent_id)
-    embedder = Embedder(embeddings or _usable_unasked(run.settings.embeddings), Access.given(base_url=base_url))
+    if embeddings:
+        embedder = Embedder(embeddings, Access.given(base_url=base_url), may_download=True)
+    else:
+        embedder = Embedder(_usable_unasked(run.settings.embeddings))
     held = list(agent.records.values())
     found = rank(held, embedder.embed([memory.text for memory in held]), query, embedder)[:limit]
     return _table(run, agent, [memory for memory, _ in found]).assign(score=[score for _, score in found])
