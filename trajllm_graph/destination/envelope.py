@@ -14,7 +14,7 @@ from trajllm_graph.destination.steering import Steering
 
 _ORIGIN_KM = np.array([0.1, 0.2, 0.33, 0.5, 0.7, 1, 1.4, 2, 2.8, 4, 5.7, 8, 11.3, 16, 32, 64, 128, np.inf])
 _HEADING_SHARES = np.array([0.1, 0.25, 0.5, 1])  # of the heading's disc
-_GAP_EDGES_KM = np.concatenate([[0], np.geomspace(0.2, 200, 32), [np.inf]])  # from the origin to the heading
+_GAP_EDGES_KM = np.concatenate([[0, 1e-9], np.geomspace(0.1, 200, 64), [np.inf]])  # from the origin to the heading
 ON_HEADING = np.arange(len(_ORIGIN_KM) + len(_HEADING_SHARES)) >= len(_ORIGIN_KM)
 
 
