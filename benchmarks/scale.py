@@ -23,7 +23,9 @@ def with_ten_times_the_places(folder: Path) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--agents", type=int, default=10_000, help="the base size; the largest run has 100 times as many")
+    parser.add_argument(
+        "--agents", type=int, default=10_000, help="the base size; the largest run has 100 times as many"
+    )
     n, tokyo = parser.parse_args().agents, real_tokyo()
     cases = [
         ("base", tokyo, n, 30),

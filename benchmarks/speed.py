@@ -10,7 +10,9 @@ from benchmarks.harness import Timing, real_tokyo, scratch, timed, trajllm
 
 def simulate(agents: int, days: int, *options: object) -> Timing:
     folder = scratch()
-    timing = timed(trajllm("run", "--city", real_tokyo(), "--agents", agents, "--days", days, "--out", folder, *options))
+    timing = timed(
+        trajllm("run", "--city", real_tokyo(), "--agents", agents, "--days", days, "--out", folder, *options)
+    )
     shutil.rmtree(folder)
     return timing
 
@@ -41,7 +43,9 @@ def main() -> None:
         report("default settings", n, days, list(ours), peer)
         report("--journal all (once)", n, days, [simulate(n, days, "--journal", "all")], peer)
     report("--workers 1", 2 * n, 7, [simulate(2 * n, 7, "--workers", 1) for _ in repeats])
-    report("the same, no joint plans", 2 * n, 7, [simulate(2 * n, 7, "--workers", 1, "--config", alone) for _ in repeats])
+    report(
+        "the same, no joint plans", 2 * n, 7, [simulate(2 * n, 7, "--workers", 1, "--config", alone) for _ in repeats]
+    )
     report("the default run", 100, 7, [timed(trajllm("run", "--out", scratch())) for _ in repeats])
 
 

@@ -115,7 +115,9 @@ PLACES_FOR: dict[Activity, tuple[Category, ...]] = {
     Activity.SLEEP: _categories("home"),
     Activity.HOME: _categories("home"),
     Activity.MEAL: _categories("home workplace restaurant cafe casual_dining dessert_shop bar"),
-    Activity.WORK: _categories("home workplace legal_financial other_service event_venue hotel"),  # also calls elsewhere
+    Activity.WORK: _categories(
+        "home workplace legal_financial other_service event_venue hotel"
+    ),  # also calls elsewhere
     Activity.EDUCATION: (Category.HOME, *SCHOOLS, Category.LIBRARY),
     Activity.SHOPPING: _categories("grocery other_shop"),
     Activity.SPORT: _categories("gym field outdoors"),

@@ -50,7 +50,7 @@ def create_fork(folder: Path, parent: SavedRun, date: dt.date, scenario: Scenari
             f"The scenario begins on {early[0].first}, before the fork on {date}. Fork earlier, or move the event."
         )
     city = with_new_places(parent.city, scenario)
-    scenario = Scenario(event=[*load_scenario(parent.manifest["scenario"]).events, *scenario.events])
+    scenario = Scenario(events=[*load_scenario(parent.manifest["scenario"]).events, *scenario.events])
     with new_folder(folder) as scratch:
         layout = Layout(scratch)
         shutil.copyfile(parent.layout.agents, layout.agents)

@@ -11,6 +11,7 @@ from trajllm_graph.city.hours import OpeningHours
 from trajllm_graph.city.model import City
 from trajllm_graph.destination.choosing import Pace
 from trajllm_graph.destination.physical import PhysicalModel, Request
+from trajllm_graph.persona.anchors import Anchors
 from trajllm_graph.persona.population import Population
 from trajllm_graph.randomness import Key, derive
 from trajllm_graph.scenario.events import Scenario
@@ -52,7 +53,7 @@ def population_of(city: City, seed: int) -> Population:
         )
         return physical.sample(request, None, 0, None)
 
-    return Population(city, seed, find_anchor)
+    return Population(Anchors(city, find_anchor), seed)
 
 
 @lru_cache(maxsize=4)

@@ -39,7 +39,8 @@ def replay(run: SavedRun, agent_id: int) -> Iterator[PastDay]:
     in_scope = scopes(load_scenario(run.manifest["scenario"]), city, people)
     for index, date in enumerate(run.dates):
         day, tables = city.day(date), [run.layout.read_part(table, index, shard) for table in ("stays", "trips")]
-        stays = tabulator.stays(*(table.filter(pc.field("agent_id") == agent_id) for table in tables), day)
+        own_stays, own_trips = (table.filter(pc.field("agent_id") == agent_id) for table in tables)
+        stays = tabulator.stays(own_stays, own_trips, day)
         shared = tables[0].filter(pc.field("joint_id").isin(stays.joint[stays.joint != NONE]))
         rows = shared["agent_id"].to_numpy() - agents["agent_id"].iloc[0]
         company = companions(agents, rows, shared["joint_id"].to_numpy())

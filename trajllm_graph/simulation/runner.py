@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError, RunStopped, TrajLLMError, require
-from trajllm_graph.files import write_json
+from trajllm_graph.files import replacing, write_json
 from trajllm_graph.llm.access import Access
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.settings import Settings, validated
@@ -127,7 +127,8 @@ def _default_workers(run: SavedRun) -> int:
 
 def _distribute(run: SavedRun, executor: Executor, ledger: Ledger, access: Access) -> None:
     lease, token = lease_file(run.layout), uuid.uuid4().hex
-    lease.write_text(token)
+    with replacing(lease) as scratch:
+        scratch.write_text(token)
     pending = {executor.submit(work, str(run.path), shard, token, access) for shard in range(run.shards)}
     try:
         while pending:

@@ -1,6 +1,7 @@
 """Advances one shard of a run, in this process or in any other that sees the run's folder."""
 
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable
@@ -72,6 +73,7 @@ def exit_with(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=watch, daemon=True).start()
 
 
