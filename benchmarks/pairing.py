@@ -16,8 +16,8 @@ TARGET = 0.5
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--agents", type=int, default=5000)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--agents", type=int, default=2000)
+    parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
     if options.seeds < 2:
         parser.error("give at least two seeds")

@@ -1,6 +1,7 @@
 """The ways in which travel surveys spell activities, modes, days and times."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -38,7 +39,7 @@ _CLOCK = re.compile(r"(?:\d{4}-\d\d-\d\d[ t])?(\d{1,2})[:h]([0-5]\d)(?::([0-5]\d
 
 
 def label_of(text: str, spellings: Spellings) -> str | None:
-    words = text.lower().replace("_", " ")
+    words = unicodedata.normalize("NFKC", text).lower().replace("_", " ")
     return next((label for label, start in spellings if re.search(rf"(?:^|\W(?=\w))(?:{start})", words)), None)
 
 

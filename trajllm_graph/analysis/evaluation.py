@@ -79,7 +79,7 @@ def evaluate(
         days_section(diaries, survey, stops, agents["age"].to_numpy(), city) if diaries else None,
         visits_section(checkins, timezone, stays, city) if checkins else None,
         clock_section(time_use, time_use_of_run(agents, stays, trips, city), city),
-        census_section(agents, census_of or city),
+        census_section(agents, census_of or city, drawn=not census_of and run.manifest.get("personas") != "given"),
         laws_section(stops, len(run.dates)),
     ]
     facts = {"run": {"agents": len(agents), "days": len(run.dates), "stays_scored": len(stays)}}

@@ -15,14 +15,15 @@ from trajllm_graph.city.model import City
 
 TITLES = {"age_sex": "Age × sex", "employment": "Employment × age × sex", "industry": "Workers' industry"}
 METHOD = (
-    "Personas are drawn from these figures, unless a run is given its own. Scores are Jensen-Shannon divergences. The "
-    "floor is a random sample of as many people, which drawing by quota can beat, and the baseline is an even spread."
+    "Scores are Jensen-Shannon divergences. The floor is a random sample of as many people, which drawing by quota can "
+    "beat, and the baseline is an even spread."
 )
 
 Pair = tuple[np.ndarray, np.ndarray]  # the census's weights, and the run's counts
 
 
-def census_section(agents: pd.DataFrame, city: City) -> Section:
+def census_section(agents: pd.DataFrame, city: City, drawn: bool) -> Section:
+    """`drawn` tells whether the agents were drawn from this census."""
     census = city.parameters("census")
     pairs = {
         "age_sex": (_by_sex(census["age_sex"]), _counts(agents, census["age_sex"]["from_age"])),
@@ -31,12 +32,13 @@ def census_section(agents: pd.DataFrame, city: City) -> Section:
     }
     scores = pd.DataFrame([_score(*pair) for pair in pairs.values()], list(pairs), ["score", "floor", "baseline"])
     data = "the default census, which is Tokyo's" if "census" in city.borrowed else "the city's census"
+    origin = "They were drawn from it. " if drawn else ""
     text, draw = (
-        f"{len(agents):,} people against {data}. {METHOD}",
+        f"{len(agents):,} people against {data}. {origin}{METHOD}",
         partial(_draw, pairs["age_sex"], census["age_sex"]["from_age"]),
     )
     block = Block("census", "The population", text, DIVERGENCE_HEADERS, divergence_rows(scores, TITLES), draw)
-    return Section(data, "fitted", scores, block)
+    return Section(data, "fitted" if drawn else "unknown", scores, block)
 
 
 def _by_sex(table: dict[str, Any]) -> np.ndarray:

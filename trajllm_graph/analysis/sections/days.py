@@ -55,6 +55,8 @@ def days_section(path: str | Path, survey: pd.DataFrame, stops: pd.DataFrame, ag
     simulated, status = Days.of(stops, like=real), status_of(fingerprint(path), city, "survey")
     scores, data = divergences(real, simulated), Path(path).name
     sizes = f"{len(simulated):,} simulated days against the {len(real):,} of {data}."
+    if unplaced := len(real.observed["hour"].cell) - len(real.observed["length"].cell):
+        sizes += f" Of its trips, {unplaced:,} lack a position, and so a length."
     text = f"{sizes} {matched}{MEANINGS[status]} {DIVERGENCE}"
     rows, draw = divergence_rows(scores, TITLES), partial(_draw, real, simulated)
     return Section(data, status, scores, Block("diaries", "Days of travel", text, DIVERGENCE_HEADERS, rows, draw))
