@@ -38,6 +38,7 @@ def test_employment(tmp_path, column):
     [
         ("age,count|0-4,1|9-May,1|20+,1", "line 3.*made a date"),
         ("age,count|0-14,2|0-4,1|5-14,1|15+,5", "overlaps"),
+        ("age,count|0-4,2|15+,5", "leaves a gap"),
         ("age,count|0-14,2|15+,-5", "less than 0"),
         ("age,count|0-14,2|15+,0", "no adults"),
         ("age,count,employed|0-14,2,0|15+,5,6", "more people in work"),

@@ -49,6 +49,13 @@ def test_every_layer_of_places_in_a_geopackage(tmp_path):
     assert_is_town(tg.build_city(tmp_path / "a.gpkg"), PLACES)
 
 
+def test_a_broken_shape_costs_only_its_own_place(tmp_path):
+    content = json.loads(geojson(tmp_path / "a.geojson", tags).read_text())
+    content["features"][0]["geometry"] = {"type": "Polygon", "coordinates": [[[24.9, 60.2], [24.91, 60.2]]]}
+    (tmp_path / "a.geojson").write_text(json.dumps(content))
+    assert_is_town(tg.build_city(tmp_path / "a.geojson"), PLACES[1:])
+
+
 def test_projected_numbers_need_their_system_named(tmp_path):
     shapes = layer().to_crs(3067)
     shapes.to_file(tmp_path / "a.shp")

@@ -64,6 +64,10 @@ def test_a_workbooks_own_number_is_never_taken_for_thousands(tmp_path):
         numbers(table, "visits")
 
 
+def test_a_last_place_called_total_is_no_footer(tmp_path):
+    assert read(tmp_path, "name,kind,lat\nEsso,fuel,1\nTotal,fuel,2\n")["name"].tolist() == ["Esso", "Total"]
+
+
 def test_rows_are_indexed_by_their_line(tmp_path):
     table = read(tmp_path, 'Title\nname,lat,note\n"two\nlines",1,x\n\nlast,2\n', keep_others=True)
     assert table.to_dict("index") == {
@@ -109,7 +113,7 @@ def test_toml(tmp_path):
     path = tmp_path / "t.toml"
     with pytest.raises(InputError, match="no such file"):
         read_toml(path)
-    path.write_bytes(b"\xef\xbb\xbfa = 1\r\n")
+    path.write_bytes("\ufeff```toml\r\na =\xa01\r\n```\r\n".encode())
     assert read_toml(path) == {"a": 1}
     path.write_text("a = 1\nb = word\n")
     with pytest.raises(InputError, match="line 2"):

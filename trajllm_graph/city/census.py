@@ -90,6 +90,8 @@ def _first_ages(table: pd.DataFrame) -> np.ndarray:
     following = starts[np.searchsorted(starts, first, side="right")]
     one_end = pd.Series(last).groupby(first).transform("nunique") == 1
     check(table, "age", (last <= following) & one_end, "overlaps another band. Remove the subtotals")
+    no_gap = (last + 1 >= following) | (last == 0) | np.isinf(following)
+    check(table, "age", no_gap, "leaves a gap before the next band")
     return first
 
 

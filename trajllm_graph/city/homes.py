@@ -36,7 +36,7 @@ def homes_from_file(path: str | Path, plane: Plane, column: str | None = None, c
     aliases: dict[str, Sequence[str]] = {"residents": column or _RESIDENTS, "geometry": ("wkt", "geom")}
     aliases |= {name: PLACE_ALIASES[name] for name in ("lat", "lon")}
     if features.is_spatial(path):
-        layers = features.read_layers(path, aliases, None)
+        layers = features.read_layers(path, aliases, crs)
         tables = [(layer, as_table(layer.drop(columns=layer.geometry.name), path, aliases)) for layer in layers]
         layer, table = next((pair for pair in tables if "residents" in pair[1]), tables[0])
         return _spread_over(layer, _residents(table, column), plane)
@@ -57,7 +57,7 @@ def homes_from_buildings(dwellings: pd.DataFrame) -> pd.DataFrame:
 
 def estimated_homes(places: np.ndarray, plane: Plane) -> pd.DataFrame:
     """Homes in the grid cells that hold places, by the square root of their number: centres have fewer homes."""
-    size_km = float(np.clip(2 * np.median(_nearest_km(places, places, 2)), 0.5, 2))
+    size_km = float(np.clip(2 * np.median(_gaps_km(places, 1)), 0.5, 2))
     cells, counts = np.unique(np.round(places / size_km), return_counts=True)
     residents = np.sqrt(counts) * RESIDENTS_PER_PLACE * len(places) / np.sqrt(counts).sum()
     return _homes(*plane.unproject(cells * size_km), residents, size_km)
@@ -66,7 +66,9 @@ def estimated_homes(places: np.ndarray, plane: Plane) -> pd.DataFrame:
 def near_places(homes: pd.DataFrame, places: np.ndarray, plane: Plane) -> pd.DataFrame:
     """The inhabited homes in the area that the places cover: within 1 km of one, or more where they are sparse."""
     homes = homes[(homes["residents"] > 0) & (haversine_km(homes["lat"], homes["lon"], plane.lat, plane.lon) < 1000)]
-    reach_km = np.clip(3 * np.quantile(_nearest_km(places, places, 2), 0.9, method="lower"), 1, 5)
+    if homes.empty:
+        return homes
+    reach_km = np.clip(3 * np.quantile(_gaps_km(places, 1), 0.9, method="lower"), 1, 5)
     km = _nearest_km(plane.project(homes["lat"], homes["lon"]), places, 1)
     return homes[km <= np.maximum(reach_km, homes["size_km"] / np.sqrt(2))].reset_index(drop=True)
 
@@ -82,7 +84,7 @@ def _point_homes(lat: np.ndarray, lon: np.ndarray, residents: np.ndarray, plane:
     """Points as the middles of squares as wide as the usual gap between them."""
     homes = _homes(lat, lon, residents, 0.0)[np.isfinite(lat + lon)]
     points = np.unique(plane.project(homes["lat"], homes["lon"]))
-    gap_km = np.median(_nearest_km(points, points, 4)) if len(points) >= 4 else 0.5
+    gap_km = np.median(_gaps_km(points, 3)) if len(points) >= 4 else 0.5
     return homes.assign(size_km=round(float(min(gap_km, 5)), 3))
 
 
@@ -120,6 +122,11 @@ def _steps(low: float, high: float, step: float) -> np.ndarray:
 
 def _homes(lat: np.ndarray, lon: np.ndarray, residents: Any, size_km: Any) -> pd.DataFrame:
     return pd.DataFrame({"lat": lat, "lon": lon, "residents": residents, "size_km": size_km})
+
+
+def _gaps_km(points: np.ndarray, rank: int) -> np.ndarray:
+    """For a sample of the points, the distance to the nearest other one (rank 1), and so on."""
+    return _nearest_km(points[:: len(points) // 5000 + 1], points, rank + 1)
 
 
 def _nearest_km(points: np.ndarray, others: np.ndarray, rank: int) -> np.ndarray:

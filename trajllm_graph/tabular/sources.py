@@ -4,7 +4,9 @@ import bz2
 import csv
 import gzip
 import lzma
+import re
 import tomllib
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -41,8 +43,10 @@ def read_text(path: str | Path) -> str:
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
+    """A TOML file, also as pasted from a page: with no-break spaces, or inside a code fence."""
+    text = unicodedata.normalize("NFC", read_text(path)).replace("\xa0", " ")
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(re.sub(r"(?m)^```\w*$", "", text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
 

@@ -164,10 +164,13 @@ def _collect(path: Path, rows: Rows, width: int, positions: Mapping[str, int]) -
             *_, last = kept.values()
             cells = {name: [row[at] for row in kept.values()] for name, at in positions.items()}
             parts.append(pd.DataFrame(cells, list(kept), dtype="str"))
-    if not parts:
-        return pd.DataFrame()
-    first_cell = next(cell.strip() for cell in last if cell.strip())
-    return pd.concat(parts).iloc[: -1 if _FOOTER.fullmatch(first_cell) else None]
+    return pd.concat(parts).iloc[: -1 if _is_footer(last) else None] if parts else pd.DataFrame()
+
+
+def _is_footer(cells: Sequence[str]) -> bool:
+    """A row of totals, or a closing code fence. A place may be called Total, but its row holds other words too."""
+    first, *others = filter(None, map(str.strip, cells))
+    return bool(_FOOTER.fullmatch(first)) and not any(re.search(r"[^\W\d_eE]", cell) for cell in others)
 
 
 def _fit(path: Path, line: int, cells: list[str], width: int) -> list[str]:

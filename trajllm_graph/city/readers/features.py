@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -105,22 +106,26 @@ def _crs(name: str) -> Any:
 
 
 def _in_degrees(path: Path, layer: Layer, crs: str | None) -> Layer:
-    if crs is not None or layer.crs is None or not (layer.crs.is_geographic or layer.crs.is_projected):
-        layer = layer.set_crs(_crs(crs or WGS84), allow_override=True)
-    if layer.crs.is_geographic:
-        east, north = np.abs(layer.geometry.bounds[["minx", "miny"]]).median()
-        if max(east, north) > 360:
+    """A layer in WGS 84. `crs` serves where the file names no system, or claims degrees for numbers that are not."""
+    if layer.crs is not None and layer.crs.is_projected:
+        return layer.to_crs(WGS84)
+    east, north = np.abs(layer.geometry.bounds[["minx", "miny"]]).median()
+    if max(east, north) > 360:
+        if crs is None:
             raise InputError(f"{path} holds projected numbers, not degrees. Name their system, as in --crs EPSG:3067.")
-        if north > 90:
-            raise InputError(f"{path} has latitudes beyond 90 degrees. Latitude and longitude look swapped.")
-    return layer.to_crs(WGS84)
+        return layer.set_crs(_crs(crs), allow_override=True).to_crs(WGS84)
+    if north > 90:
+        raise InputError(f"{path} has latitudes beyond 90 degrees. Latitude and longitude look swapped.")
+    has_datum = layer.crs is not None and layer.crs.is_geographic
+    return layer.to_crs(WGS84) if has_datum else layer.set_crs(WGS84, allow_override=True)
 
 
 def _gdal_layers(path: Path) -> list[Layer]:
     pyogrio = require("pyogrio", "geo")
+    read = partial(pyogrio.read_dataframe, path, on_invalid="ignore")  # a broken shape is one place with no position
     if path.suffix.lower() not in (".gpkg", ".zip", ".kml"):  # listing layers would parse a GeoJSON file twice
-        return [pyogrio.read_dataframe(path)]
-    return [pyogrio.read_dataframe(path, layer=name) for name, shape in pyogrio.list_layers(path) if shape]
+        return [read()]
+    return [read(layer=name) for name, shape in pyogrio.list_layers(path) if shape]
 
 
 def _parquet_layer(path: Path, aliases: Aliases) -> Layer:
@@ -130,7 +135,7 @@ def _parquet_layer(path: Path, aliases: Aliases) -> Layer:
     table = pq.read_table(path, columns=[name for name in schema.names if name == shape or column_key(name) in wanted])
     described = json.loads((schema.metadata or {}).get(b"geo", "{}")).get("columns", {}).get(shape, {})
     attributes = table.drop_columns(shape).to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
-    shapes = geopandas.GeoSeries.from_wkb(table[shape].to_numpy(), crs=described.get("crs"))
+    shapes = geopandas.GeoSeries.from_wkb(table[shape].to_numpy(), crs=described.get("crs"), on_invalid="ignore")
     return geopandas.GeoDataFrame(attributes, geometry=shapes)
 
 

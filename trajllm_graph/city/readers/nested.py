@@ -25,7 +25,8 @@ def flatten(layer: Any) -> pd.DataFrame:
         if "tags" in flat:
             _fill(flat, tag, _field(flat["tags"], tag))
         if "other_tags" in flat:  # as GDAL writes them: "key"=>"value","key"=>"value"
-            _fill(flat, tag, flat["other_tags"].astype("str").str.extract(rf'"{tag}"=>"((?:[^"\\]|\\.)*)"')[0])
+            quoted = flat["other_tags"].astype("str").str.extract(rf'"{tag}"=>"((?:[^"\\]|\\.)*)"')[0]
+            _fill(flat, tag, quoted.str.replace(r"\\(.)", r"\1", regex=True))
     return flat
 
 

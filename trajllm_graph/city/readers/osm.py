@@ -61,12 +61,19 @@ def _extract_elements(path: Path) -> Iterator[Element]:
     file = osmium.io.File(str(path), {".pbf": "pbf", ".gz": "osm.gz", ".bz2": "osm.bz2"}.get(suffix, "osm"))
     wanted = osmium.filter.KeyFilter(*_KEYS)
     for each in osmium.FileProcessor(file).with_locations().with_areas(wanted).with_filter(wanted):
+        if _is_plain_building(each.tags):
+            continue
         if each.is_node():
             yield f"node/{each.id}", each.tags, _located([each])
         elif each.is_way():
             yield f"way/{each.id}", each.tags, _located(each.nodes)
         elif each.is_area() and not each.from_way():
             yield f"relation/{each.orig_id()}", each.tags, max(map(_located, each.outer_rings()), key=len, default=[])
+
+
+def _is_plain_building(tags: Mapping[str, str]) -> bool:
+    """Most of an extract is buildings of no stated use, which are not worth measuring."""
+    return tags.get("building") == "yes" and not any(key in tags for key in OSM_KEYS)
 
 
 def _located(nodes: Iterable[Any]) -> Outline:

@@ -99,7 +99,8 @@ def _count_checkins(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _credits(table: pd.DataFrame) -> tuple[str, ...]:
-    if _text(table, "place_id").head(100).str.fullmatch("[0-9a-f]{24}").all():
+    venue_ids = table.attrs["headers"].get("place_id", "").lower().startswith(("venue", "fsq"))
+    if venue_ids and table["place_id"].head(100).str.fullmatch("[0-9a-f]{24}").all():
         return (FOURSQUARE_CREDIT,)
     tagged = "amenity" in table or "category" not in table or table.attrs["headers"]["category"] == "fclass"
     return (OSM_CREDIT,) if tagged else ()
