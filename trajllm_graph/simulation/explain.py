@@ -19,6 +19,8 @@ from trajllm_graph.errors import InputError
 from trajllm_graph.graph.context import World
 from trajllm_graph.graph.day import live_day
 from trajllm_graph.runs.saved import SavedRun
+from trajllm_graph.scenario.events import load_scenario
+from trajllm_graph.scenario.places import first_new_place
 from trajllm_graph.simulation.shard import Shard
 
 Kind = Literal["drawn", "joint", "anchor", "stayed", "scenario", "model", "unknown"]
@@ -57,19 +59,24 @@ def explain(run: SavedRun, agent_id: int, date: dt.date, seq: int, limit: int = 
         return Explanation(*plain, reason)
     company = _company(run, party, agent_id)
     if run.settings.uses_model:
-        return Explanation("model", company + _with_a_model(run), reason)
+        return Explanation(
+            "model", f"{company}A model took part in this day, so it is not replayed for weights.", reason
+        )
     if draw := _draw_again(run, stay, party, limit):
-        whose = f"{run.agents['name'].iloc[draw.agent_id]}'s " if company else ""
+        drawn = f"{run.agents['name'].iloc[draw.agent_id]} drew it" if company else "Drawn"
         summary = (
-            f"{company}Drawn from the {draw.candidates:,} places of this kind that were open and within reach, "
-            f"weighted by popularity and by {whose}distance and habits. Each had this chance:"
+            f"{company}{drawn} by distance, popularity and habit from the places of this kind that were open and "
+            f"within reach ({draw.candidates:,}). Their chances:"
         )
         return Explanation("joint" if company else "drawn", summary, reason, draw.candidates, draw.alternatives)
-    if stay["decided_by"] == "scenario" and not company:
-        return Explanation("scenario", "An event of the scenario brought them here.")
-    return Explanation(
-        "unknown", f"{company}This choice did not come out the same when replayed, so it has no weights."
-    )
+    if stay["decided_by"] == "scenario" and stay["place_id"] in _scenario_places(run):
+        return Explanation("scenario", "An event of the scenario drew a crowd here.")
+    return Explanation("unknown", f"{company}This day did not come out the same when replayed, so it has no weights.")
+
+
+def _scenario_places(run: SavedRun) -> set[str]:
+    first = first_new_place(run.city, load_scenario(run.manifest["scenario"]))
+    return set(run.city.places["place_id"].iloc[first:])
 
 
 def _party(run: SavedRun, stay: pd.Series) -> list[int]:
@@ -104,12 +111,6 @@ def _without_a_draw(run: SavedRun, stays: pd.DataFrame, seq: int, party: list[in
     if seq - 1 in stays.index and stays.loc[seq - 1, "place_id"] == place and not company:
         return "stayed", "They were here already, and stayed on."
     return None
-
-
-def _with_a_model(run: SavedRun) -> str:
-    if run.settings.destinations == "llm":
-        return "In this run a model picks among real, open places nearby, so there are no weights."
-    return "Drawn by the physical model, for a day that a model planned. Such a day is not replayed, so no weights."
 
 
 @dataclass

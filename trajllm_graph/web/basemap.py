@@ -7,6 +7,7 @@ import contourpy
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter
+from scipy.spatial import Delaunay
 
 from trajllm_graph.city.categories import nouns
 from trajllm_graph.city.model import City
@@ -14,6 +15,7 @@ from trajllm_graph.vocabulary import Category
 from trajllm_graph.web.frames import beside, sample_ids
 
 GRID_CELLS = 400  # along the city's longer side
+LONGEST_LINK = 7  # cells
 MOST_PLACES = 70_000
 MOST_LABELS = 20_000
 SETTLED_SHARES = (0.998, 0.93, 0.7, 0.35)  # each outline holds this share of the residents
@@ -34,12 +36,12 @@ def draw_basemap(city: City) -> dict[str, Any]:
     residents = grid.density(homes, city.homes["residents"].to_numpy(), float(city.homes["size_km"].median()) * 0.55)
     places = grid.density(city.point, np.ones(len(city.point)), 0)
     shown = sample_ids(len(city.point), MOST_PLACES)
-    green = np.isin(city.category[shown], GREEN)
     return {
         "settled": _outlines(city, grid, residents + places, SETTLED_SHARES),
         "busy": _outlines(city, grid, places, BUSY_SHARES),
-        "places": _degrees(city, city.point[shown[~green]]).ravel().tolist(),
-        "parks": _degrees(city, city.point[shown[green]]).ravel().tolist(),
+        "places": _degrees(city, city.point[shown]).ravel().tolist(),
+        "parks": np.flatnonzero(np.isin(city.category[shown], GREEN)).tolist(),
+        "links": _links(city.point[shown], grid.cell_km).ravel().tolist(),
         "districts": _districts(city),
         "landmarks": _landmarks(city),
     }
@@ -78,20 +80,36 @@ def _outlines(city: City, grid: _Grid, density: np.ndarray, shares: tuple[float,
     ]
 
 
+def _links(points: np.ndarray, spacing_km: float) -> np.ndarray:
+    """Neighbours, by index: a triangulation less each triangle's longest side (the Urquhart graph).
+
+    Real places line the streets, so the links often follow them; but they are not streets.
+    """
+    thinned = np.unique(np.round(points / spacing_km), return_index=True)[1]
+    nodes = points[thinned]
+    if len(nodes) < 4:
+        return np.zeros((0, 2), int)
+    corners = np.sort(Delaunay(np.column_stack([nodes.real, nodes.imag]), qhull_options="QJ").simplices).astype(int)
+    one, other = corners[:, [0, 0, 1]], corners[:, [1, 2, 2]]
+    sides, km = one * len(nodes) + other, np.abs(nodes[one] - nodes[other])
+    kept = np.setdiff1d(sides[km < LONGEST_LINK * spacing_km], sides[np.arange(len(sides)), km.argmax(axis=1)])
+    return np.asarray(thinned[np.column_stack(np.divmod(kept, len(nodes)))])
+
+
 def _districts(city: City) -> list[tuple[str, float, float]]:
     """The districts that generated places are named after ("Shibuya cafe 12"), largest first."""
     generated = _located(city)[city.places["stand_in"].to_numpy()]
     kinds = "|".join(sorted(nouns().values(), key=len, reverse=True))
     district = generated["name"].str.replace(rf" ({kinds}) \d+$", "", regex=True)
-    named = (district != generated["name"]) & ~district.isin(["Stand-in", city.name])
+    named = (district != generated["name"]) & ~district.str.lower().isin(["stand-in", city.name.lower()])
     groups = generated[named].groupby(district[named])[["lat", "lon"]]
     return list(groups.median().round(5).loc[groups.size().nlargest(MOST_LABELS).index].itertuples(name=None))
 
 
 def _landmarks(city: City) -> list[tuple[str, float, float]]:
-    """The most visited places."""
-    order = city.places["popularity"].fillna(0).to_numpy().argsort(kind="stable")[::-1]
-    return list(_located(city).iloc[order[:MOST_LABELS]].itertuples(index=False, name=None))
+    """The most visited of the real places."""
+    visited = city.places.loc[~city.places["stand_in"], "popularity"].fillna(0).nlargest(MOST_LABELS)
+    return list(_located(city).loc[visited.index].itertuples(index=False, name=None))
 
 
 def _located(city: City) -> pd.DataFrame:

@@ -36,11 +36,12 @@ def diaries(run: SavedRun, date: dt.date, agent_ids: Sequence[int]) -> list[dict
     """Each agent's stays, with the trip that led to each. Times are minutes since the day's 04:00."""
     day = run.city.day(date)
     stays, trips = (run.read(table, agents=agent_ids, dates=[date]) for table in ("stays", "trips"))
+    names = _place_names(run, stays["place_id"])
     stays = stays.assign(
         start=minutes_into(day, stays["start"]),
         end=minutes_into(day, stays["end"]),
         lon=beside(stays["lon"], run.city.plane.lon),
-        place=stays["place_id"].map(_place_names(run, stays["place_id"])).fillna("Home"),
+        place=[names.get(place_id, "Home") for place_id in stays["place_id"]],
     )
     trips = trips.assign(depart=minutes_into(day, trips["depart"]), km=trips["distance_km"])
     arrivals = zip(trips["agent_id"], minutes_into(day, trips["arrive"]), strict=True)

@@ -1,21 +1,17 @@
 """The endpoints. docs/map.md describes each one."""
 
-import tempfile
+import json
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from flask import Blueprint, Response, request
-from werkzeug.exceptions import BadRequest, NotFound
-from werkzeug.wsgi import FileWrapper
+from werkzeug.exceptions import BadRequest
 
-from trajllm_graph.errors import unknown
-from trajllm_graph.export import FORMATS, export
 from trajllm_graph.settings import Model, validated
 from trajllm_graph.simulation.explain import explain
 from trajllm_graph.simulation.recall import memories, recall
-from trajllm_graph.web.basemap import draw_basemap
 from trajllm_graph.web.diaries import describe_agent, diaries, records
+from trajllm_graph.web.downloads import download
 from trajllm_graph.web.forms import NewRun, StartDay, at_most
 from trajllm_graph.web.frames import pack_day
 from trajllm_graph.web.guard import REPORT_POLICY
@@ -68,7 +64,7 @@ def run(id: str) -> Json:
 
 @routes.get("/api/runs/<id>/basemap")
 def basemap(id: str) -> Json:
-    return draw_basemap(service().shelf.get(id).city)
+    return service().shelf.get(id).basemap
 
 
 @routes.get("/api/runs/<id>/days/<date>")
@@ -107,10 +103,8 @@ def remembered(id: str, agent: int) -> list[Json]:
 
 @routes.get("/api/runs/<id>/report")
 def report(id: str) -> Response:
-    from trajllm_graph.analysis.evaluation import evaluate
-
     run = service().shelf.get(id)
-    return _report(service().files.wait_for(lambda: evaluate(run).html()))
+    return _report(service().files.wait_for(lambda: run.report))
 
 
 @routes.get("/api/runs/<id>/compare/<other>")
@@ -123,24 +117,15 @@ def comparison(id: str, other: str) -> Response:
 
 @routes.get("/api/runs/<id>/export/<format>")
 def exported(id: str, format: str) -> Response:
-    run = service().shelf.get(id)
-    if format not in FORMATS:
-        raise NotFound(str(unknown("format", format, FORMATS)))
-    folder = tempfile.TemporaryDirectory(dir=service().jobs.root)
-    path = Path(folder.name) / f"synthetic-{format}{FORMATS[format].suffix}"
-    try:
-        service().files.wait_for(export, run, format, path)
-    except BaseException:
-        folder.cleanup()
-        raise
-    headers = {"Content-Disposition": f"attachment; filename={path.name}", "Content-Length": str(path.stat().st_size)}
-    response = Response(FileWrapper(path.open("rb"), 2**20), headers=headers, mimetype="application/octet-stream")
-    response.call_on_close(folder.cleanup)
-    return response
+    run, table = service().shelf.get(id), request.args.get("table")
+    return service().files.wait_for(download, run, format, table, service().jobs.root)
 
 
 def _form(model: type[Model]) -> Model:
-    body = request.get_json(force=True, silent=True) if request.get_data() else {}
+    try:
+        body = json.loads(request.get_data() or "{}")  # whatever the Content-Type, since the guard checks the Origin
+    except (ValueError, RecursionError):
+        body = None
     if not isinstance(body, dict):
         raise BadRequest('The body must be a JSON object, such as {"seed": 1}.')
     return validated(model, body, "Request")

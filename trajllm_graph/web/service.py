@@ -15,8 +15,9 @@ from trajllm_graph.export import FORMATS
 from trajllm_graph.scenario.events import example_scenarios, load_scenario
 from trajllm_graph.settings import Destinations, Planner, Settings, validated
 from trajllm_graph.web.budget import SharedBudget
+from trajllm_graph.web.downloads import tables_of
 from trajllm_graph.web.forms import NewRun, at_most
-from trajllm_graph.web.jobs import DEMO, Job, Jobs
+from trajllm_graph.web.jobs import DEMO, Job, Jobs, Progress
 from trajllm_graph.web.lanes import Lane
 from trajllm_graph.web.options import ServerOptions
 from trajllm_graph.web.shelf import Shelf
@@ -58,7 +59,10 @@ class Service:
             "start": Settings().start,
             "model": model,
             "limits": self.options.limits.model_dump(),
-            "exports": {name: format.description for name, format in FORMATS.items()},
+            "exports": [
+                {"name": name, "description": format.description, "tables": tables_of(name)}
+                for name, format in FORMATS.items()
+            ],
             "tiles": self.options.tile_layer,
             "demo": DEMO if self.options.demo_agents else None,
         }
@@ -70,12 +74,13 @@ class Service:
         chosen = form.model_dump(exclude={"city", "scenario"}, exclude_none=True) | {"journal": 0}
         settings, city = validated(Settings, chosen, "Request"), self.city(form.city)
         scenario = None if form.scenario is None else _offered("scenario", form.scenario, self._scenarios)
-        self._check(settings)
+        if id != DEMO:
+            self._check(settings)
         run = partial(
             self._budget.simulate if settings.uses_model else simulate, city=city, scenario=scenario, **chosen
         )
 
-        def work(folder: Path, progress: Any) -> None:
+        def work(folder: Path, progress: Progress) -> None:
             run(out=folder, progress=progress, workers=1)
 
         return self.jobs.submit(work, settings.uses_model, form.scenario, id)

@@ -15,7 +15,7 @@ from trajllm_graph.errors import InputError
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.scenario.events import load_scenario
 from trajllm_graph.vocabulary import Activity
-from trajllm_graph.web.basemap import view_bounds
+from trajllm_graph.web.basemap import draw_basemap, view_bounds
 from trajllm_graph.web.frames import sample_ids
 from trajllm_graph.web.jobs import DEMO, Jobs
 
@@ -31,6 +31,16 @@ class ShownRun(SavedRun):
     def sample(self) -> np.ndarray | None:
         """The agents that the map draws, or None for all."""
         return sample_ids(self.settings.agents, self._most_shown) if self.settings.agents > self._most_shown else None
+
+    @cached_property
+    def basemap(self) -> dict[str, Any]:
+        return draw_basemap(self.city)
+
+    @cached_property
+    def report(self) -> str:
+        from trajllm_graph.analysis.evaluation import evaluate
+
+        return evaluate(self).html()
 
     def date(self, text: str) -> dt.date:
         for date in self.dates:

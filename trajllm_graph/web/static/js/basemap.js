@@ -3,19 +3,32 @@
 import { worldX, worldY } from "./canvas.js";
 import { FONT } from "./palette.js";
 
-const SETTLED = ["#131b28", "#161f2e", "#192333", "#1c2738"];
-const COAST = "#2b3a52";
-const BUSY = ["#232d3f", "#2a3345", "#333a4b"];
-const PLACE = "#8798b5";
-const PARK = "#2c5a4c";
+const SETTLED = ["#121a27", "#141d2b", "#16202f", "#182233"];
+const EDGE = "#1f2b3e";
+const BUSY = ["#1c2638", "#212b3e", "#283145"];
+const LINK = "#33425c";
+const PLACE = "#7687a540";
+const PARK = "#26493f";
+const LETTER_WIDTH = 7; // pixels, roughly
 const LANDMARKS_FROM_ZOOM = 14;
+
+/** The server's base map, with its degrees projected once and for all. */
+export function projected(city) {
+  const project = (degrees) => ({
+    y: Float64Array.from({ length: degrees.length / 2 }, (_, index) => worldY(degrees[2 * index])),
+    x: Float64Array.from({ length: degrees.length / 2 }, (_, index) => worldX(degrees[2 * index + 1])),
+  });
+  const outlines = (levels) => levels.map((rings) => rings.map(project));
+  return { ...city, settled: outlines(city.settled), busy: outlines(city.busy), places: project(city.places) };
+}
 
 export function paintCity(context, view, city) {
   city.settled.forEach((rings, level) => paintOutline(context, view, rings, SETTLED[level], level === 0));
   city.busy.forEach((rings, level) => paintOutline(context, view, rings, BUSY[level], false));
-  const side = Math.min(Math.max(1.5 ** (view.zoom - 12), 0.7), 7);
-  paintSpots(context, view, city.parks, PARK, 0.6, side * 2);
-  paintSpots(context, view, city.places, PLACE, 0.26, side);
+  paintLinks(context, view, city);
+  const side = Math.min(1.5 ** (view.zoom - 12), 6);
+  paintSpots(context, view, city.places, city.places.x.keys(), PLACE, side);
+  paintSpots(context, view, city.places, city.parks, PARK, side * 1.6);
 }
 
 /** Names, most important first. One that would touch another is left out. */
@@ -23,14 +36,16 @@ export function paintNames(context, view, city) {
   const taken = [];
   const print = ([name, lat, lon], gap) => {
     const [x, y] = view.at({ lat, lon });
-    if (!view.holds(x, y) || taken.some((box) => Math.abs(box.y - y) < gap && Math.abs(box.x - x) < box.half + 3.5 * name.length + gap)) return;
-    taken.push({ x, y, half: context.measureText(name).width / 2 });
+    const half = LETTER_WIDTH * name.length / 2;
+    const touches = (box) => Math.abs(box.y - y) < gap && Math.abs(box.x - x) < box.half + half + gap;
+    if (!view.holds(x, y) || taken.some(touches)) return;
+    taken.push({ x, y, half });
     context.strokeText(name, x, y);
     context.fillText(name, x, y);
   };
   Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3, strokeStyle: "#0d131ee0" });
-  Object.assign(context, { font: `500 10.5px ${FONT}`, letterSpacing: "1px", fillStyle: "#c3cfe2" });
-  for (const [name, ...position] of city.districts) print([name.toUpperCase(), ...position], 42);
+  Object.assign(context, { font: `500 10px ${FONT}`, letterSpacing: "1px", fillStyle: "#a5b4cc" });
+  for (const [name, ...position] of city.districts) print([name.toUpperCase(), ...position], 48);
   if (view.zoom < LANDMARKS_FROM_ZOOM) return;
   Object.assign(context, { font: `11px ${FONT}`, letterSpacing: "0px", fillStyle: "#8494ad" });
   for (const landmark of city.landmarks) print(landmark, 70);
@@ -38,21 +53,28 @@ export function paintNames(context, view, city) {
 
 function paintOutline(context, view, rings, colour, edged) {
   context.beginPath();
-  for (const ring of rings) {
-    for (let index = 0; index < ring.length; index += 2) {
-      context[index ? "lineTo" : "moveTo"](view.x(worldX(ring[index + 1])), view.y(worldY(ring[index])));
-    }
-  }
-  Object.assign(context, { fillStyle: colour, strokeStyle: COAST }).fill("evenodd");
+  for (const { x, y } of rings) x.forEach((_, index) => context[index ? "lineTo" : "moveTo"](view.x(x[index]), view.y(y[index])));
+  Object.assign(context, { fillStyle: colour, strokeStyle: EDGE }).fill("evenodd");
   if (edged) context.stroke();
 }
 
-function paintSpots(context, view, degrees, colour, opacity, side) {
-  Object.assign(context, { fillStyle: colour, globalAlpha: opacity });
-  for (let index = 0; index < degrees.length; index += 2) {
-    const x = view.x(worldX(degrees[index + 1]));
-    const y = view.y(worldY(degrees[index]));
+function paintLinks(context, view, { places, links }) {
+  Object.assign(context, { strokeStyle: LINK, lineWidth: Math.min(0.5 * 1.4 ** (view.zoom - 11), 3), lineCap: "round" });
+  const [x, y] = [places.x.map(view.x), places.y.map(view.y)];
+  for (let index = 0; index < links.length; index += 2) {
+    const [from, to] = [links[index], links[index + 1]];
+    if (!view.holds(x[from], y[from]) && !view.holds(x[to], y[to])) continue;
+    context.beginPath();
+    context.moveTo(x[from], y[from]);
+    context.lineTo(x[to], y[to]);
+    context.stroke();
+  }
+}
+
+function paintSpots(context, view, places, indices, colour, side) {
+  context.fillStyle = colour;
+  for (const index of indices) {
+    const [x, y] = [view.x(places.x[index]), view.y(places.y[index])];
     if (view.holds(x, y)) context.fillRect(x - side / 2, y - side / 2, side, side);
   }
-  context.globalAlpha = 1;
 }

@@ -42,7 +42,7 @@ export function agentNear(view, { day, crowd }, point, reach) {
 }
 
 function dotRadius(zoom, agents) {
-  const radius = 1.1 * (5000 / agents) ** 0.25 * 1.35 ** (zoom - 11.5);
+  const radius = 1.2 * (5000 / agents) ** 0.25 * 1.35 ** (zoom - 11.5);
   return Math.min(Math.max(radius, 0.8), 4.5);
 }
 

@@ -7,6 +7,7 @@ import { colourOf } from "./palette.js";
 import { doing, going, who } from "./words.js";
 
 const FIRST_FOLLOWED = 10;
+const AUDITIONED = 8;
 const MOST_FOLLOWED = 30;
 
 export class Feed extends EventTarget {
@@ -49,7 +50,7 @@ export class Feed extends EventTarget {
 
   async #load() {
     const { run, today, day } = this.player;
-    this.#ids ??= spread(day.ids, FIRST_FOLLOWED);
+    this.#ids ??= busyAgents(day, FIRST_FOLLOWED);
     const path = `runs/${run.id}/days/${today.date}/diaries?agents=${this.#ids}`;
     const diaries = await this.#latest(this.#ids.length ? get(path) : Promise.resolve([]));
     if (run !== this.player.run) return;
@@ -95,8 +96,13 @@ function describe(stay, moving) {
   return stay.activity === "home" ? "At home" : `${doing(stay)} at ${home ? "home" : stay.place}`;
 }
 
-/** Some ids from all through the list, since neighbours in it share a household. */
-function spread(ids, wanted) {
+/** Agents worth watching: from all through the list, the one of each few in a row who visits most places. */
+function busyAgents({ ids, first, x }, wanted) {
   const size = Math.min(wanted, ids.length);
-  return Array.from({ length: size }, (_, index) => ids[Math.floor((index * ids.length) / size)]);
+  const stride = Math.floor(ids.length / size);
+  const places = (row) => new Set(x.subarray(first[row], first[row + 1])).size;
+  return Array.from({ length: size }, (_, index) => {
+    const rows = Array.from({ length: Math.min(stride, AUDITIONED) }, (_, offset) => index * stride + offset);
+    return ids[rows.reduce((best, row) => (places(row) > places(best) ? row : best))];
+  });
 }

@@ -59,12 +59,12 @@ function entry(stay, label, player, onToggle) {
 }
 
 function alternative(place, top) {
-  const history = place.visits ? plural(place.visits, "past visit") : "no remembered visit";
+  const history = place.visits ? ` · ${plural(place.visits, "past visit")}` : "";
   return h(
     place.chosen ? "li.chosen" : "li", {},
     h("span", {}, place.name, place.chosen && h("em", {}, "chosen")),
     h("b", {}, percent(place.probability)),
-    h("small", {}, `${distance(place.km)} · ${history}`),
+    h("small", {}, `${distance(place.km)} away${history}`),
     meter(place.probability / top),
   );
 }

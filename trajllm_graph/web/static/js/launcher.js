@@ -1,12 +1,12 @@
 // The form for a new simulation, and its progress.
 
 import { Refusal, get, send } from "./api.js";
-import { $, fill, say, toast } from "./dom.js";
-import { plural } from "./words.js";
+import { $, fill, h, say, toast } from "./dom.js";
+import { capital, dateLabel, plural } from "./words.js";
 
 const POLL_MS = 250;
 const LABELS = {
-  survey: "Survey (no model)", "llm-day": "LLM, once a day", "llm-step": "LLM, each step", "llm-shared": "LLM, shared days",
+  survey: "Survey", "llm-day": "LLM, once a day", "llm-step": "LLM, each step", "llm-shared": "LLM, shared days",
   physical: "Physical, fitted", paper: "Physical, as in the paper", llm: "LLM",
 };
 
@@ -59,16 +59,17 @@ export class Launcher {
   #offer({ cities, scenarios, planners, destinations, limits, start }) {
     const fields = this.#fields;
     const choice = (name) => new Option(LABELS[name], name);
-    fill(fields.city, cities.map((name) => new Option(name)));
+    fill(fields.city, cities.map((name) => new Option(capital(name), name)));
     fill(fields.planner, planners.map(choice));
     fill(fields.destinations, destinations.map(choice));
-    fill(fields.scenario, new Option("None", ""), scenarios.map(({ name }) => new Option(name)));
-    fields.agents.max = limits.agents;
-    fields.days.max = limits.days;
+    fill(fields.scenario, new Option("None", ""), scenarios.map(({ name }) => new Option(capital(name), name)));
+    for (const name of ["agents", "days"]) {
+      Object.assign(fields[name], { max: limits[name], value: Math.min(fields[name].value, limits[name]) });
+    }
     fields.start.value = start;
     fields.scenario.onchange = () => {
       const events = scenarios.find(({ name }) => name === fields.scenario.value)?.events ?? [];
-      fill($("scenario-note"), events.map(({ description, from, to }) => `${to ? `${from} to ${to}` : `From ${from}`}: ${description}\n`));
+      fill($("scenario-note"), events.map((event) => h("span", {}, h("b", {}, `${period(event)}: `), event.description)));
       $("scenario-note").hidden = !events.length;
     };
   }
@@ -80,6 +81,12 @@ export class Launcher {
     const title = `Simulating ${plural(Number(form.agents), "agent")} for ${plural(Number(form.days), "day")}…`;
     this.watch(job.id, title, true).then((done) => (done ? this.open(job.id, time) : toast("The simulation was cancelled.")));
   }
+}
+
+function period({ from, to }) {
+  const [first, last] = [from, to].map((date) => date && dateLabel(date, { dateStyle: "medium" }));
+  if (!last) return `From ${first}`;
+  return first === last ? first : `${first} to ${last}`;
 }
 
 function modelNote(model) {

@@ -17,6 +17,7 @@ addEventListener("unhandledrejection", (event) => {
   if (event.reason instanceof Refusal) event.preventDefault();
 });
 
+const tell = (error) => toast(error.message);
 const options = await get("options");
 const latest = latestOnly();
 const player = new Player();
@@ -31,21 +32,24 @@ async function open(id, clock = OPENING_CLOCK) {
   const run = await latest(get(`runs/${id}`));
   history.replaceState(null, "", `#${id}`);
   shelf.show(run);
+  const parts = ["results", "dock", "feed"].map($);
+  for (const part of parts) part.inert = true;
   await player.open(run, clock);
-  for (const part of ["results", "dock", "feed"]) $(part).inert = false;
+  for (const part of parts) part.inert = false;
   player.play(!matchMedia("(prefers-reduced-motion: reduce)").matches);
 }
 
 async function openFirst() {
-  if (options.demo) await launcher.watch(options.demo, "Simulating a week of the city…", false);
+  if (options.demo) await launcher.watch(options.demo, "Simulating a week of the city…", false).catch(tell);
   const [first] = await shelf.refresh();
   const linked = encodeURIComponent(location.hash.slice(1));
   const fallBack = () => (first ? open(first.id) : $("new").click());
   if (!linked) return fallBack();
   return open(linked).catch((error) => {
-    toast(error.message);
+    tell(error);
     return fallBack();
   });
 }
 
+addEventListener("hashchange", openFirst);
 openFirst();

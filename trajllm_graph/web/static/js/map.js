@@ -1,12 +1,12 @@
 // The map: Leaflet, the city beneath, and the people on top.
 
 import { get, latestOnly } from "./api.js";
-import { paintCity, paintNames } from "./basemap.js";
+import { paintCity, paintNames, projected } from "./basemap.js";
 import { Sheet } from "./canvas.js";
 import { agentNear, paintCrowd } from "./crowd.js";
 import { DENSITY_GRADIENT, Density } from "./density.js";
 import { $, say } from "./dom.js";
-import { paintAlternatives, paintTag, paintTrail } from "./marks.js";
+import { paintAlternatives, paintTags, paintTrail } from "./marks.js";
 
 const CLICK_REACH = 18; // pixels
 const CLOSEST_FIT = 15;
@@ -28,21 +28,22 @@ export class CityMap {
     this.base = new Sheet(map, ofCity(paintCity), { pane: "city", margin: 0.25 });
     this.people = new Sheet(map, (context, view) => player.day && this.#paintPeople(context, view));
     this.names = new Sheet(map, ofCity(paintNames), { margin: 0.05 });
+    this.marks = new Sheet(map, (context, view) => player.day && this.#paintMarks(context, view));
     this.#addLayerSwitches(tiles);
     this.#listen();
   }
 
   #listen() {
     const { map, player, feed, inspector } = this;
-    const redraw = () => this.people.draw();
+    const redraw = () => {
+      this.people.draw();
+      this.marks.draw();
+    };
     new ResizeObserver(() => map.invalidateSize()).observe($("map"));
     player.on("run", () => this.#showCity(player.run));
     player.on("tick", redraw);
     feed.addEventListener("change", redraw);
-    inspector.addEventListener("change", () => {
-      this.names.canvas.style.zIndex = inspector.id === null ? 3 : 0; // never over a trail
-      redraw();
-    });
+    inspector.addEventListener("change", redraw);
     inspector.addEventListener("reveal", ({ detail }) => this.#reveal(detail));
     map.on("click", ({ containerPoint }) => this.#inspectNear(containerPoint, CLICK_REACH));
     map.on("keydown", ({ originalEvent: { key, target } }) => {
@@ -72,7 +73,7 @@ export class CityMap {
   async #showCity(run) {
     this.#city = null;
     this.map.fitBounds(run.bounds, { animate: false });
-    this.#city = await this.#latest(get(`runs/${run.id}/basemap`));
+    this.#city = projected(await this.#latest(get(`runs/${run.id}/basemap`)));
     this.base.draw();
     this.names.draw();
     $("map").dataset.run = run.id;
@@ -93,16 +94,20 @@ export class CityMap {
 
   #paintPeople(context, view) {
     const { player } = this;
-    const { diary, alternatives } = this.inspector;
     const dense = $("layer-density").checked;
     if (dense) this.#density.paint(context, view, player);
-    if ($("layer-agents").checked) paintCrowd(context, view, player, diary || dense ? 0.45 : 1);
+    if ($("layer-agents").checked) paintCrowd(context, view, player, dense || this.inspector.diary ? 0.5 : 1);
+  }
+
+  #paintMarks(context, view) {
+    const { player } = this;
+    const { diary, alternatives } = this.inspector;
     if (diary) {
       paintAlternatives(context, view, alternatives);
       paintTrail(context, view, diary, player.minute);
-      paintTag(context, view, diary, player.minute, 6);
+      paintTags(context, view, [diary], player.minute, 6);
     } else {
-      for (const followed of this.feed.shown) paintTag(context, view, followed, player.minute);
+      paintTags(context, view, this.feed.shown, player.minute, 3.5);
     }
   }
 }

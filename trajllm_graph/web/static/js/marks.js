@@ -2,14 +2,17 @@
 
 import { disc } from "./canvas.js";
 import { stopLabel, stopNumbers, whereabouts } from "./diary.js";
-import { FONT, INK, colourOf } from "./palette.js";
+import { FONT, INK, TRAVELLING, colourOf } from "./palette.js";
 import { percent } from "./words.js";
 
-export function paintTag(context, view, diary, minute, radius = 4) {
-  const now = whereabouts(diary, minute);
-  const [x, y] = view.at(now);
-  ringed(context, x, y, radius, colourOf(now.stay.activity), "#fff");
-  caption(context, diary.name, x + radius + 8, y);
+export function paintTags(context, view, diaries, minute, radius) {
+  const caption = captioner(context);
+  for (const diary of diaries) {
+    const now = whereabouts(diary, minute);
+    const [x, y] = view.at(now);
+    ringed(context, x, y, radius, colourOf(now.stay.activity), "#fff");
+    caption(diary.name, x + radius + 6, y);
+  }
 }
 
 /** Trips made so far are solid, and those still to come are dashed. */
@@ -21,10 +24,8 @@ export function paintTrail(context, view, diary, minute) {
     context.beginPath();
     context.moveTo(...view.at(stays[index - 1]));
     context.lineTo(...view.at(stay));
-    context.setLineDash(minute < stay.trip.depart ? [2, 7] : []);
-    for (const [colour, width] of [[INK, 6], [colourOf(stay.activity), 2.5]]) {
-      Object.assign(context, { strokeStyle: colour, lineWidth: width }).stroke();
-    }
+    context.setLineDash(minute < stay.trip.depart ? [4, 6] : []);
+    Object.assign(context, { strokeStyle: TRAVELLING.colour, lineWidth: 2 }).stroke();
   });
   context.setLineDash([]);
   const numbers = stopNumbers(diary);
@@ -38,13 +39,14 @@ export function paintTrail(context, view, diary, minute) {
 
 /** Each place that could have been chosen, as a circle whose area grows with its chance. */
 export function paintAlternatives(context, view, alternatives) {
+  const caption = captioner(context);
   for (const place of alternatives) {
     const [x, y] = view.at(place);
     const radius = 4 + 26 * Math.sqrt(place.probability);
     Object.assign(context, { fillStyle: "#ffffff22", strokeStyle: "#ffffffaa", lineWidth: 1 });
     disc(context, x, y, radius);
     context.stroke();
-    if (place.probability >= 0.05 && !place.chosen) caption(context, percent(place.probability), x + radius + 4, y);
+    if (!place.chosen) caption(percent(place.probability), x + radius + 2, y);
   }
 }
 
@@ -55,11 +57,18 @@ function ringed(context, x, y, radius, inside, ring) {
   }
 }
 
-function caption(context, text, x, y) {
-  Object.assign(context, { font: `500 11px ${FONT}`, textAlign: "left", textBaseline: "middle", fillStyle: `${INK}d0` });
-  context.beginPath();
-  context.roundRect(x - 2, y - 9, context.measureText(text).width + 10, 18, 5);
-  context.fill();
-  context.fillStyle = "#fff";
-  context.fillText(text, x + 3, y + 0.5);
+/** A function that prints a caption, unless it would cover one that it has printed. */
+function captioner(context) {
+  const taken = [];
+  return (text, x, y) => {
+    Object.assign(context, { font: `500 11px ${FONT}`, textAlign: "left", textBaseline: "middle", fillStyle: `${INK}f0` });
+    const width = context.measureText(text).width + 10;
+    if (taken.some((box) => Math.abs(box.y - y) < 18 && x < box.x + box.width && box.x < x + width)) return;
+    taken.push({ x, y, width });
+    context.beginPath();
+    context.roundRect(x, y - 9, width, 18, 5);
+    context.fill();
+    context.fillStyle = "#fff";
+    context.fillText(text, x + 5, y + 0.5);
+  };
 }

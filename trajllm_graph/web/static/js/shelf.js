@@ -2,7 +2,7 @@
 
 import { call, get } from "./api.js";
 import { $, fill, h, toast } from "./dom.js";
-import { runLabel } from "./words.js";
+import { capital, runLabel } from "./words.js";
 
 const OWN = "trajllm-runs"; // the server lists nobody's simulations, so each tab remembers its own
 
@@ -12,7 +12,7 @@ export class Shelf {
 
   constructor(formats, open) {
     this.formats = formats;
-    $("runs").onchange = () => open($("runs").value);
+    $("runs").onchange = () => open($("runs").value).finally(() => this.#list());
   }
 
   async refresh() {
@@ -31,7 +31,7 @@ export class Shelf {
     this.#list();
     $("report").href = `api/runs/${run.id}/report`;
     fill($("compare-menu"), h("h2", {}, "Compare with a baseline"), this.#baselines(run));
-    fill($("export-menu"), h("h2", {}, "Export this run"), Object.entries(this.formats).map((format) => exporter(run, ...format)));
+    fill($("export-menu"), h("h2", {}, "Export this run"), this.formats.map((format) => exporter(run, format)));
     fill($("about"), h("h2", {}, "About this map"), about(run));
   }
 
@@ -52,24 +52,28 @@ export class Shelf {
   }
 }
 
-function exporter(run, format, description) {
-  const onclick = async () => {
-    $("export-menu").hidePopover();
-    toast(`Preparing the ${format} export…`);
-    const response = await call(`runs/${run.id}/export/${format}`);
-    const download = response.headers.get("Content-Disposition").split("filename=")[1];
-    const href = URL.createObjectURL(await response.blob());
-    h("a", { href, download }).click();
-    URL.revokeObjectURL(href);
-    toast(`Downloaded ${download}.`);
-  };
-  return h("button", { onclick }, h("b", {}, format), h("small", {}, description));
+function exporter(run, { name, description, tables }) {
+  const button = (label, query) =>
+    h("button", { ariaLabel: `${label}: ${name}`, onclick: () => download(`runs/${run.id}/export/${name}${query}`) }, label);
+  const buttons = tables.length ? tables.map((table) => button(capital(table), `?table=${table}`)) : button("Download", "");
+  return h("div.format", {}, h("span", {}, h("b", {}, name), h("small", {}, description)), buttons);
+}
+
+async function download(path) {
+  $("export-menu").hidePopover();
+  toast("Preparing the export…");
+  const response = await call(path);
+  const name = response.headers.get("Content-Disposition").split("filename=")[1];
+  const href = URL.createObjectURL(await response.blob());
+  h("a", { href, download: name }).click();
+  URL.revokeObjectURL(href);
+  toast(`Downloaded ${name}.`);
 }
 
 function about(run) {
   const lines = [
     "Every person, trip and memory here is synthetic. Trips are drawn as straight lines.",
-    "The base map is drawn from the city's own homes and places.",
+    "The base map is drawn from the city's own homes and places. Its fine lines join neighbouring places, and are not streets.",
     ...run.notes,
     ...run.credits,
     `Map display: Leaflet ${L.version}.`,

@@ -2,7 +2,7 @@
 
 import { $, fill, h, say } from "./dom.js";
 import { GROUPS, TRAVELLING } from "./palette.js";
-import { count, dateLabel, plural } from "./words.js";
+import { capital, count, dateLabel, plural } from "./words.js";
 
 const BANDS = [TRAVELLING, ...GROUPS]; // in the order of Day.headcounts
 const CHART_STEP = 4; // minutes
@@ -84,7 +84,7 @@ export class Timeline {
     const date = dateLabel(Date.parse(today.date) + pastMidnight * 86_400_000);
     say($("clock"), clock);
     say($("date"), [date, !pastMidnight && today.holiday].filter(Boolean).join(" · "));
-    say($("crowd"), `${run.city} · ${count(this.#headcounts[0][minute])} of ${count(run.shown)} on the move`);
+    say($("crowd"), `${capital(run.city)} · ${count(this.#headcounts[0][minute])} of ${count(run.shown)} on the move`);
     this.#shares.forEach((share, band) => say(share, `${Math.round((100 * this.#headcounts[band][minute]) / run.shown)}%`));
     $("playhead").style.translate = `${(100 * minute) / day.length}%`;
     Object.assign($("time"), { value: today.begins + minute, ariaValueText: `${date}, ${clock}` });

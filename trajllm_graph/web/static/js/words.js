@@ -27,5 +27,5 @@ export function dateLabel(date, parts = { weekday: "long", day: "numeric", month
 
 export function runLabel(run) {
   const size = `${plural(run.agents, "agent")} · ${plural(run.days, "day")}`;
-  return [run.name, size, run.scenario].filter(Boolean).join(" · ");
+  return [capital(run.name), size, run.scenario].filter(Boolean).join(" · ");
 }
