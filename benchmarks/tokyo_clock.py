@@ -1,4 +1,4 @@
-"""Tokyo's clock against the Kanto time-use tables, to which the defaults are fitted, and its ages against the census."""
+"""Tokyo's clock against the Kanto time-use tables, which it is fitted to, and its ages against the census."""
 
 import argparse
 

@@ -18,7 +18,7 @@ from trajllm_graph.settings import Settings
 from trajllm_graph.simulation.shard import simulate_frames
 
 # Agents, and how much of the gap to close. Later rounds are larger and gentler, to average out their noise.
-ROUNDS = ((1500, 1.0), (1500, 1.0), (2500, 1.0), (2500, 0.9), (5000, 0.8), (5000, 0.7), (10_000, 0.6), (10_000, 0.4))
+ROUNDS = ((1500, 1.0), (1500, 1.0), (2500, 1.0), (2500, 0.9), (5000, 0.7), (10_000, 0.5))
 _THURSDAY, _DAYS = dt.date(2025, 2, 13), 4
 _OUT_OF_REACH = 1.8  # times so much rarer than in the survey are ruled out by opening hours, and no weight helps
 _FIRST_SEED = 1000  # far from the seeds that runs use

@@ -63,7 +63,7 @@ def with_census_of(city: City, stops: pd.DataFrame) -> City:
         tables["age_sex"][name] = [rounded(each) for each in 100 * residents]
         tables["employment"][name] = [rounded(each) for each in workers / np.maximum(residents, 1e-12)]
     for name in ("age_sex", "employment") if "employed" in people else ("age_sex",):
-        census[name].update(from_age=_AGE_BANDS.tolist(), **tables[name])  # type: ignore[union-attr]
+        census[name].update(from_age=_AGE_BANDS.tolist(), **tables[name])
         census[name].comment("Replaced by the shares among a travel survey's respondents.")
     return city.with_parameters(census=tomlkit.dumps(census))
 

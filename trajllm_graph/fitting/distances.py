@@ -9,13 +9,12 @@ import tomlkit
 from trajllm_graph.analysis.stops import SURVEY_ACTIVITIES, trip_km
 from trajllm_graph.city.model import City
 from trajllm_graph.fitting.parameter_text import rounded
-from trajllm_graph.geo import DISTANCE_EDGES_KM, distance_band, haversine_km
+from trajllm_graph.geo import BAND_KM, distance_band, haversine_km
 
 _STEERED = {name: (name,) for name in SURVEY_ACTIVITIES[1:-1]} | {"leisure": ("meal", "sport", "leisure", "worship")}
-_BAND_KM = np.r_[DISTANCE_EDGES_KM, 2 * DISTANCE_EDGES_KM[-1]] / np.sqrt(2)
 _PRIOR_TRIPS = 5.0
 _LEAST_MULTIPLIER, _MOST_PULL = 1e-6, 1.5
-_STEEPEST = 1.5  # multipliers rise no faster than this power of distance, beyond what the pull takes away
+_STEEPEST = 1.5  # far multipliers rise no faster than this power of distance, beyond what the pull takes away
 _ON_THE_WAY_KM = 1.0
 
 
@@ -32,7 +31,7 @@ class Reach:
         """`scale` multiplies the distances of each stop."""
         activity, km = stops["activity"].cat.codes.to_numpy(), trip_km(stops) * scale
         weight, size = (stops["weight"] / stops["weight"].mean()).to_numpy(), len(SURVEY_ACTIVITIES)
-        trips = np.zeros((size, len(_BAND_KM)))
+        trips = np.zeros((size, len(BAND_KM)))
         np.add.at(trips, (activity, distance_band(km)), weight * ~np.isnan(km))
         anchors = stops[["lat", "lon"]].where(stops["activity"].isin(["home", "work", "education"]), axis=0)
         ahead = anchors.groupby(stops["day"].to_numpy()).bfill()
@@ -45,7 +44,7 @@ class Reach:
         return cls(trips, straying / np.maximum(on_the_way, 1e-9), on_the_way)
 
 
-def steered(city: City, wanted: Reach, found: Reach, step: float, bands: int = len(_BAND_KM)) -> City:
+def steered(city: City, wanted: Reach, found: Reach, step: float, bands: int = len(BAND_KM)) -> City:
     """The city after a `step`, from 0 to 1, of the way from the reach found in a simulation to the one wanted.
 
     Only the first `bands` distance bands are compared, and those beyond move with the last of them.
@@ -55,18 +54,24 @@ def steered(city: City, wanted: Reach, found: Reach, step: float, bands: int = l
     for surveyed, activities in _STEERED.items():
         index = SURVEY_ACTIVITIES.index(surveyed)
         ratio = share_ratio(wanted.trips[index, :bands], found.trips[index, :bands]) ** step
-        ratio = np.pad(ratio, (0, len(_BAND_KM) - bands), "edge")
+        ratio = np.pad(ratio, (0, len(BAND_KM) - bands), "edge")
         stops = min(wanted.on_the_way[index], found.on_the_way[index])
         harder = step * (found.straying[index] - wanted.straying[index]) * stops / (stops + 10 * _PRIOR_TRIPS)
         for activity in activities:
             before = pull.get(activity, 0.0)
             after = pull[activity] = round(float(np.clip(before + harder, 0, _MOST_PULL)), 2)
             # Most stops are on round trips, which a stronger pull would shorten.
-            multipliers = ratio * np.array(distance.get(activity, 1.0)) * (1 + _BAND_KM) ** (after - before)
-            limit = _BAND_KM**_STEEPEST * (1 + _BAND_KM) ** after
-            multipliers = limit * np.minimum.accumulate(np.maximum(multipliers, _LEAST_MULTIPLIER) / limit)
-            distance[activity] = [rounded(max(each, _LEAST_MULTIPLIER)) for each in multipliers / multipliers.max()]
+            multipliers = ratio * np.array(distance.get(activity, 1.0)) * (1 + BAND_KM) ** (after - before)
+            distance[activity] = [rounded(each) for each in _restrained(multipliers, after)]
     return city.with_parameters(destinations=tomlkit.dumps(document))
+
+
+def _restrained(multipliers: np.ndarray, pull: float) -> np.ndarray:
+    """Scaled to a peak of 1. A far band that short stops cannot reach would otherwise gain without end."""
+    limit, far = _BAND_KM**_STEEPEST * (1 + _BAND_KM) ** pull, _BAND_KM > 2
+    multipliers = np.maximum(multipliers / multipliers.max(), _LEAST_MULTIPLIER)
+    multipliers[far] = limit[far] * np.minimum.accumulate((multipliers / limit)[far])
+    return np.asarray(multipliers / multipliers.max())
 
 
 def share_ratio(wanted: np.ndarray, found: np.ndarray) -> np.ndarray:

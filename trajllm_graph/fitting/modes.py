@@ -8,7 +8,8 @@ from trajllm_graph.analysis.stops import codes_of, trip_km
 from trajllm_graph.geo import distance_band
 from trajllm_graph.vocabulary import Mode
 
-_PRIOR = 2.0  # imagined trips in each band, which fall back on all purposes and then on the shares that the city had
+_PRIOR = 2.0  # imagined trips in each band, like those of nearby bands, or of all purposes, or of the city before
+_NEARBY = 0.1 ** np.abs(np.subtract.outer(np.arange(9), np.arange(9)))
 
 
 def trips_by_mode(stops: pd.DataFrame) -> np.ndarray:
@@ -24,7 +25,8 @@ def trips_by_mode(stops: pd.DataFrame) -> np.ndarray:
 
 def fit_modes(trips: np.ndarray, before: TravelParameters) -> TravelParameters:
     pooled = _shares(trips.sum(axis=0) + _PRIOR * _shares(before.other.array()))
-    tables = {name: by_mode(100 * _shares(own + _PRIOR * pooled)) for name, own in zip(PURPOSES, trips, strict=True)}
+    shares = _shares(trips + _PRIOR * _shares(_NEARBY @ trips + pooled))
+    tables = {name: by_mode(100 * own) for name, own in zip(PURPOSES, shares, strict=True)}
     return before.model_copy(update=tables | {"minors_by_car": 1.0})
 
 

@@ -62,7 +62,8 @@ Chains and timing are fitted on VISTA 2009 (State of Victoria), sha256 {diaries}
 The groups and sleep of people aged 15 and over are calibrated to the Kanto tables of the Survey on Time Use and
 Leisure Activities 2021 (Statistics Bureau of Japan), sha256 {clock}.
 Assumed: shift hours, children's groups and sleep, students' kinds of day, pauses and options."""
-_TRAVEL = """Modes and travel times, for Tokyo. Minutes by car and transit are fitted on VISTA 2023-24 (State of Victoria).
+_TRAVEL = """Modes and travel times, for Tokyo.
+Minutes by car and transit are fitted on VISTA 2023-24 (State of Victoria).
 Walking and cycling speeds and the shape of the weights are assumed. The weights are scaled to the mode shares
 quoted for Tokyo's 2018 Person Trip survey."""
 _BANDS_WITHIN_CITY = 7  # the venues hold few trips of over 32 km

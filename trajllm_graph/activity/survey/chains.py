@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from trajllm_graph.vocabulary import Word
 
 MAX_TRIPS = 12  # each stop costs the whole cohort a step of the graph
 _MANY_TRIPS = 6
+_PHASES = ("free day", "before duty", "after duty", "between duties")
 
 
 class Stop(Word):
@@ -94,6 +97,16 @@ class Moment(NamedTuple):
         }
 
 
+@cache
+def row_names() -> dict[str, list[str]]:
+    """The rows that each timing table can have."""
+    stops, either = range(len(Stop)), (True, False)
+    features = [*product(stops, stops, either, either, _PHASES, [1])]
+    features += product([_HOME], [_HOME], [False], [False], _PHASES, range(1, _MANY_TRIPS + 1))
+    rows = [Moment(*each).rows() for each in features]
+    return {table: sorted({row[table] for row in rows} - {""}) for table in rows[0]}
+
+
 @dataclass(frozen=True)
 class Chains:
     """Some chains as arrays. Trip `k` of a chain goes from `stops[k]` to `stops[k + 1]`."""
@@ -118,11 +131,10 @@ class Chains:
             phase,
             np.clip(trips[:, None] - k, 1, _MANY_TRIPS),
         )
-        sizes = len(Stop), len(Stop), 2, 2, 4, _MANY_TRIPS + 1
+        sizes = len(Stop), len(Stop), 2, 2, len(_PHASES), _MANY_TRIPS + 1
         codes, moment = np.unique(np.ravel_multi_index(features, sizes), return_inverse=True)
-        phases = "free day", "before duty", "after duty", "between duties"
         distinct = np.array(np.unravel_index(codes, sizes)).T.tolist()
-        moments = [Moment(a, b, bool(c), bool(d), phases[e], f) for a, b, c, d, e, f in distinct]
+        moments = [Moment(a, b, bool(c), bool(d), _PHASES[e], f) for a, b, c, d, e, f in distinct]
         return cls(stops, trips, moment.reshape(leaving.shape), moments)
 
     def counts(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trajllm_graph.activity.survey.chains import Chains, Stop, duty_of, parse_chain
+from trajllm_graph.activity.survey.chains import Chain, Chains, Stop, duty_of, parse_chain
 from trajllm_graph.activity.survey.habits import Draws
 from trajllm_graph.activity.survey.parameters import Group, SurveyParameters
 from trajllm_graph.vocabulary import Word
@@ -21,7 +21,8 @@ class Kind(Word):
 
 class Outings:
     def __init__(self, parameters: SurveyParameters) -> None:
-        weights = {(): 1.0} | {(int(stop),): 1e-12 for stop in (Stop.WORK, Stop.EDUCATION, Stop.LEISURE)}
+        weights: dict[Chain, float] = {(): 1.0}
+        weights |= {(int(stop),): 1e-12 for stop in (Stop.WORK, Stop.EDUCATION, Stop.LEISURE)}  # every duty needs one
         weights |= {parse_chain(text): weight + 1e-12 for text, weight in parameters.chains.items()}
         ordered = sorted(weights, key=lambda chain: (duty_of(chain), len(chain)))
         self.chains, self._bare_work = Chains.of(ordered), ordered.index((Stop.WORK,))

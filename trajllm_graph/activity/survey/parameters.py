@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Protocol, Self
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from trajllm_graph.activity.survey.chains import Leg, Stop, parse_chain
+from trajllm_graph.activity.survey.chains import Leg, Stop, parse_chain, row_names
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import DAY_TYPES, since_day_start
 from trajllm_graph.errors import unknown
@@ -167,6 +167,13 @@ class Timing(Table):
     clock_by_progress: dict[str, Clock] = Field(description="By the trips still to be made; 6 stands for 6 or more.")
     length_by_stay: dict[str, Lengths] = Field(description="By the stop that is left.")
     length_by_progress: dict[str, Lengths] = Field(description="By the trips still to be made.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for table, names in row_names().items():
+            if strangers := getattr(self, table).keys() - set(names):
+                raise unknown(f"row of {table}", min(strangers), names)
+        return self
 
 
 class SurveyParameters(Table):
