@@ -68,7 +68,7 @@ def steered(city: City, wanted: Reach, found: Reach, step: float, bands: int = l
 
 def _restrained(multipliers: np.ndarray, pull: float) -> np.ndarray:
     """Scaled to a peak of 1. A far band that short stops cannot reach would otherwise gain without end."""
-    limit, far = _BAND_KM**_STEEPEST * (1 + _BAND_KM) ** pull, _BAND_KM > 2
+    limit, far = BAND_KM**_STEEPEST * (1 + BAND_KM) ** pull, BAND_KM > 2
     multipliers = np.maximum(multipliers / multipliers.max(), _LEAST_MULTIPLIER)
     multipliers[far] = limit[far] * np.minimum.accumulate((multipliers / limit)[far])
     return np.asarray(multipliers / multipliers.max())
