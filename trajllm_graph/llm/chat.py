@@ -22,6 +22,7 @@ from trajllm_graph.llm.schema import Schema
 from trajllm_graph.settings import Settings
 
 REASONING_TOKENS = 4000  # a reasoning model's thoughts count towards the limit on its reply
+_FLAWED_ENDINGS = {"length": "cut off", "content_filter": "refusal"}
 
 
 @dataclass(frozen=True)
@@ -107,11 +108,15 @@ class _DiscreetChatOpenAI(ChatOpenAI):
     _secrets: tuple[str, ...] = PrivateAttr(())
     _withheld: str | None = PrivateAttr(None)  # the address that was denied the user's key
 
+    def _get_request_payload(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """The SDK sends `extra_body` as it is. Checking these two against its types is a fifth of a call's work."""
+        payload = super()._get_request_payload(*args, **kwargs)
+        body = {name: payload.pop(name) for name in ("messages", "response_format")}
+        return payload | {"messages": [], "extra_body": body}
+
     def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
         try:
             return super()._generate(*args, **kwargs)
-        except (openai.LengthFinishReasonError, openai.ContentFilterFinishReasonError):
-            raise
         except Exception as error:
             if self._withheld and getattr(error, "status_code", None) in (401, 403):
                 raise RunStopped(
@@ -155,7 +160,8 @@ def _check_usable(settings: Settings, access: Access) -> None:
 def _reply(message: AIMessage, request: Request) -> Reply:
     calls = getattr(message, "tool_calls", None)
     text = json.dumps(calls[0]["args"]) if calls else str(getattr(message, "text", message))
-    flaw = "refusal" if getattr(message, "additional_kwargs", {}).get("refusal") else None
+    ending = getattr(message, "response_metadata", {}).get("finish_reason")
+    flaw = "refusal" if getattr(message, "additional_kwargs", {}).get("refusal") else _FLAWED_ENDINGS.get(ending)
     if (usage := getattr(message, "usage_metadata", None)) and usage["input_tokens"]:
         return Reply(text, usage["input_tokens"], usage["output_tokens"], flaw)
     return Reply(text, _prompt_tokens(request), rough_tokens(text), flaw)
