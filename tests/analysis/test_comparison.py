@@ -25,7 +25,8 @@ def change(week, closed):
 def test_a_fork_is_compared_from_its_date_to_the_last_in_common(week, change):
     assert change.paired
     assert change.dates == week.dates[2:4]
-    assert any("different dates" in note for note in change.notes)
+    assert "different dates" in change.notes[0]
+    assert "before the fork on 2025-04-09" in change.notes[1]
 
 
 def test_the_figures_are_those_of_the_tables(week, closed, change):

@@ -1,6 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 
 import trajllm_graph as tg
+from trajllm_graph.analysis.palette import ACTIVITY_COLOURS
 
 
 def test_the_activity_chart_accounts_for_everyone_at_all_times(week):
@@ -18,6 +22,14 @@ def test_an_agents_map_has_each_of_its_places(week):
     assert len(drawn) == len(stays[["lat", "lon"]].drop_duplicates())
     with pytest.raises(tg.InputError, match="No agent 300"):
         week.map(300)
+
+
+def test_the_live_map_colours_activities_as_the_plots_do():
+    script = (Path(tg.__file__).parent / "web/static/js/palette.js").read_text(encoding="utf-8")
+    families = re.findall(r'colour: "(#\w+)", activities: \[(.*?)\]', script)
+    assert len(families) == 7
+    for colour, activities in families:
+        assert colour in [ACTIVITY_COLOURS[name] for name in re.findall(r"\w+", activities)]
 
 
 def test_jupyter_shows_a_summary(week):

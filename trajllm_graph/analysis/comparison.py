@@ -73,10 +73,8 @@ def compare(
     if haversine_km(plane.lat, plane.lon, b.city.plane.lat, b.city.plane.lon) > SAME_CITY_KM:
         raise InputError(f"The runs are in different cities, {a.settings.city} and {b.settings.city}.")
     places = pd.concat([run.city.places for run in (a, b)])
-    squares, paired = (
-        Squares.over(plane, plane.project(places["lat"], places["lon"])),
-        a.agents[_IDENTITY].equals(b.agents[_IDENTITY]),
-    )
+    squares = Squares.over(plane, plane.project(places["lat"], places["lon"]))
+    paired = a.agents[_IDENTITY].equals(b.agents[_IDENTITY])
     pair, daily, changed = _add_up(a, b, dates, squares, paired, progress)
     homes = [plane.project(run.agents["home_lat"], run.agents["home_lon"]) for run in (a, b)]
     return Comparison(
@@ -102,11 +100,14 @@ def _common_dates(a: SavedRun, b: SavedRun, first: dt.date | None, last: dt.date
     if not common:
         spans = (f"{run.dates[0]} to {run.dates[-1]}" for run in (a, b))
         raise InputError(f"The runs have no date in common: they cover {' and '.join(spans)}.")
-    forks = [dt.date.fromisoformat(run.manifest["forked_at"]) for run in (a, b) if "forked_at" in run.manifest]
-    first, last = first or min(forks, default=common[0]), last or common[-1]
+    first, last = first or min(_forks(a, b), default=common[0]), last or common[-1]
     if not (dates := [date for date in common if first <= date <= last]):
         raise InputError(f"The runs share {common[0]} to {common[-1]}, and so no date from {first} to {last}.")
     return dates
+
+
+def _forks(*runs: SavedRun) -> list[dt.date]:
+    return [dt.date.fromisoformat(run.manifest["forked_at"]) for run in runs if "forked_at" in run.manifest]
 
 
 def _add_up(
@@ -148,8 +149,9 @@ def _notes(a: SavedRun, b: SavedRun, daily: pd.DataFrame, paired: bool) -> tuple
     elif not changed.iloc[0]:
         began = changed[changed > 0].index[0]
         notes.append(f"The runs are identical before {began}. To leave those days out, compare from {began} (--from).")
+    common = sorted(set(a.dates) & set(b.dates))
     if a.dates != b.dates:
-        notes.append(
-            f"The runs cover different dates. They have {counted(len({*a.dates} & {*b.dates}), 'day')} in common."
-        )
+        notes.append(f"The runs cover different dates. They have {counted(len(common), 'day')} in common.")
+    if (first := changed.index[0]) > common[0] and first in _forks(a, b):
+        notes.append(f"The days before the fork on {first} are left out.")
     return tuple(notes)

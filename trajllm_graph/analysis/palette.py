@@ -1,20 +1,21 @@
-"""The colours of every plot, report and map.
+"""The colours of plots and reports.
 
 They start from Okabe and Ito's set for colour-blind readers. Related activities share a hue and differ in lightness.
 """
 
+# The live map gives each family the colour of its main activity.
 ACTIVITY_COLOURS = {
-    "sleep": "#332288",
-    "home": "#b8c4d6",
-    "meal": "#e69f00",
-    "work": "#0072b2",
-    "education": "#56b4e9",
-    "shopping": "#d55e00",
-    "sport": "#009e73",
-    "leisure": "#cc79a7",
-    "worship": "#882255",
-    "errand": "#f0e442",
-    "escort": "#7a6a2b",
+    "sleep": "#443f94",
+    "home": "#4f82d0",
+    "meal": "#d0450b",
+    "work": "#f59e1b",
+    "education": "#f4ef4a",
+    "shopping": "#22c49a",
+    "errand": "#0b6b53",
+    "escort": "#aeeedb",
+    "leisure": "#f0b0f0",
+    "sport": "#b953b9",
+    "worship": "#5e205e",
     "travel": "#222222",
 }
 MODE_COLOURS = {"walk": "#009e73", "bike": "#e69f00", "transit": "#0072b2", "car": "#d55e00"}

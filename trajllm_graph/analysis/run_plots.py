@@ -18,20 +18,8 @@ from trajllm_graph.runs.saved import SavedRun
 MOST_AGENTS, MOST_DAYS = 5000, 31
 STEP_MINUTES = 10
 # From the bottom of the chart to the top.
-STACKED = (
-    "travel",
-    "work",
-    "education",
-    "escort",
-    "errand",
-    "shopping",
-    "sport",
-    "worship",
-    "leisure",
-    "meal",
-    "home",
-    "sleep",
-)
+_AWAY = ("travel", "work", "education", "escort", "errand", "shopping", "sport", "worship", "leisure")
+STACKED = (*_AWAY, "meal", "home", "sleep")
 
 
 def activity_chart(run: SavedRun) -> figures.Figure:
@@ -89,25 +77,20 @@ def visit_map(run: SavedRun, agent: int | None = None) -> figures.Figure:
         ax.plot(np.real(stops["point"]), np.imag(stops["point"]), color=MUTED, linewidth=0.7, alpha=0.6)
     elif (away := stops["category"] != "home").any():
         stops = stops[away]
-    size = np.clip(15_000 / len(stops), 2, 45)
-    for activity in stops["activity"].value_counts().index:
-        visits = stops["point"][stops["activity"] == activity].value_counts()
-        points, colour = visits.index.to_numpy(), ACTIVITY_COLOURS[activity]
-        outline = 0 if agent is None else 0.6
-        ax.scatter(
-            points.real,
-            points.imag,
-            size * np.sqrt(visits),
-            colour,
-            edgecolors=INK,
-            linewidths=outline,
-            zorder=3,
-            rasterized=agent is None,
-        )
-        ax.plot([], [], "o", color=colour, label=activity)
+    _dots(ax, stops, outlined=agent is not None)
     figures.label(ax, f"Places visited: {scope}")
     figures.legend(figure, beside=True)
     return figure
+
+
+def _dots(ax: Axes, stops: pd.DataFrame, outlined: bool) -> None:
+    """The commonest activities first, so that they hide no rare one."""
+    size, style = np.clip(15_000 / len(stops), 2, 45), {"edgecolors": INK, "linewidths": 0.6 * outlined, "zorder": 3}
+    for activity in stops["activity"].value_counts().index:
+        visits = stops["point"][stops["activity"] == activity].value_counts()
+        points, colour = visits.index.to_numpy(), ACTIVITY_COLOURS[activity]
+        ax.scatter(points.real, points.imag, size * np.sqrt(visits), colour).set(rasterized=not outlined, **style)
+        ax.plot([], [], "o", color=colour, label=activity)
 
 
 def _scope(run: SavedRun, agent: int | None) -> tuple[Sequence[int], list[dt.date], str]:

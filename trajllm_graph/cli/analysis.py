@@ -20,7 +20,7 @@ _DATE = click.DateTime(["%Y-%m-%d"])
 def _report_options(command: Any) -> Any:
     out = click.option(
         "--out",
-        type=click.Path(path_type=Path),
+        type=click.Path(dir_okay=False, path_type=Path),
         metavar="FILE.html",
         help="The report.  [default: a new file in reports/]",
     )

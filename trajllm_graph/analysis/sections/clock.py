@@ -22,7 +22,6 @@ METHOD = (
     "Scores are mean differences, in percentage points, between the shares of people aged 15 and over doing each "
     "thing. In brackets are the floor (sampling noise at these sizes) and the baseline (a flat line)."
 )
-_COLOURS = {"sleep": ACTIVITY_COLOURS["sleep"], "work": "#009e73", "travel": "#d55e00"}
 
 
 def clock_section(path: str | Path | None, simulated: TimeUse, city: City) -> Section | None:
@@ -64,7 +63,8 @@ def _draw(real: TimeUse, simulated: TimeUse) -> figures.Figure:
     groups = np.flatnonzero(simulated.people.reshape(-1, 4).any(axis=1).repeat(4))
     figure = figures.sheet(0.6 + 1.9 * len(groups) / 4)
     for group, ax in zip(groups, figures.panels(figure, len(groups) // 4, 4, sharey=True), strict=True):
-        for use, colour in _COLOURS.items():
+        for use in SCORED_USES:
+            colour = ACTIVITY_COLOURS[use]
             theirs, ours = (_curve(side.percent[group, USES.index(use)]) for side in (real, simulated))
             ax.fill_between(*theirs, color=colour, alpha=0.22, linewidth=0, label=f"Real {use}")
             ax.plot(*ours, color=colour, linewidth=1.3, label=f"Simulated {use}")

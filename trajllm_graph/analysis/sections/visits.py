@@ -38,25 +38,27 @@ CAVEAT = (
 
 
 def visits_section(path: str | Path, timezone: str | None, stays: pd.DataFrame, city: City) -> Section:
-    checkins, mapping = read_checkins(path, timezone), CategoryMap()
-    categories = {kind: mapping.category(kind) for kind in checkins["category"].unique()}
-    theirs = _chosen(checkins.assign(category=checkins["category"].map(categories)).sort_values(["user", "time"]))
-    if theirs.empty:
-        raise InputError(f"{path} has no check-ins at the kinds of place that agents choose, such as shops or cafes.")
+    theirs = _read_visits(path, timezone)
     ours = _chosen(stays.rename(columns={"agent_id": "user", "place_id": "venue_id", "start": "time"}))
     areas = pd.Index(np.unique(_area(city.point)))
     same_city = (areas.get_indexer(_area(city.plane.project(theirs["lat"], theirs["lon"]))) >= 0).mean() > 0.5
     real, simulated = (_sample(visits, city, areas if same_city else None) for visits in (theirs, ours))
-    scores, data, status = (
-        divergences(real, simulated),
-        Path(path).name,
-        status_of(fingerprint(path), city, "destinations"),
-    )
+    scores, data = divergences(real, simulated), Path(path).name
+    status = status_of(fingerprint(path), city, "destinations")
     elsewhere = "" if same_city else "Most of them are outside this city, so areas are not compared. "
     sizes = f"{len(ours):,} visits against {len(theirs):,} check-ins of {data}."
     text = f"{sizes} {elsewhere}{CAVEAT} {MEANINGS[status]} {DIVERGENCE}"
     rows, draw = divergence_rows(scores, TITLES), partial(_draw, real, simulated)
     return Section(data, status, scores, Block("checkins", "Visits", text, DIVERGENCE_HEADERS, rows, draw))
+
+
+def _read_visits(path: str | Path, timezone: str | None) -> pd.DataFrame:
+    checkins, mapping = read_checkins(path, timezone), CategoryMap()
+    categories = {kind: mapping.category(kind) for kind in checkins["category"].unique()}
+    visits = _chosen(checkins.assign(category=checkins["category"].map(categories)).sort_values(["user", "time"]))
+    if visits.empty:
+        raise InputError(f"{path} has no check-ins at the kinds of place that agents choose, such as shops or cafes.")
+    return visits
 
 
 def _chosen(visits: pd.DataFrame) -> pd.DataFrame:
