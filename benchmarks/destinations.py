@@ -44,7 +44,7 @@ def made_up_request(random: np.random.Generator, region: bool) -> Request:
     outings = OUTINGS[OUTINGS[:, 1] > Category.WORKPLACE]
     activity, category = outings[random.integers(len(outings), size=CHOOSERS)].T
     far, average = np.full(CHOOSERS, np.inf), np.zeros(CHOOSERS)
-    return Request(rows, seed_key(0, rows), activity, category, origin, heading, heading, far, average)
+    return Request(rows, seed_key(0, rows), activity, category, origin, heading, far, average)
 
 
 def cpu_seconds(job: Callable[[], object], repeats: int = 7) -> float:

@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, ValidationError, field_validator
 
 from trajllm_graph.errors import InputError
 
@@ -39,6 +39,11 @@ class Settings(BaseModel):
     timeout: float = Field(120, gt=0, le=3600)  # seconds to wait for one reply
     price: tuple[NonNegativeFloat, NonNegativeFloat] | None = None  # dollars for a million prompt and reply tokens
     traced: int = Field(100, ge=0, le=MAX_AGENTS)  # agents whose days go to LangSmith, if tracing is on
+
+    @field_validator("planner", "destinations", "journal", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: Any) -> Any:
+        return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
 
     @property
     def uses_model(self) -> bool:

@@ -62,7 +62,6 @@ def request(count, seed=0, origin=0j, heading=None, **columns):
         "category": np.int8(Category.CAFE),
         "origin": origin,
         "heading": heading,
-        "home": heading,
         "reach_km": np.inf,
         "openness": 0.0,
     } | columns

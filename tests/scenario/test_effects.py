@@ -75,8 +75,7 @@ def test_a_local_closure_leaves_everyone_else_alone(baseline):
     others = set(run.agents.agent_id[household.isin(household[list(touched)])])
     others |= set(ties(People.from_table(run.agents, run.city, 0))[:, list(others)].ravel())
     changed = set(pd.concat([before, after]).drop_duplicates(keep=False).agent_id)
-    assert touched <= changed
-    assert len(changed - others) <= 2  # a place in the area that was considered, and fell through in the baseline
+    assert touched <= changed <= others
     assert len(changed) < 200
 
 
@@ -109,6 +108,13 @@ def test_a_stopped_mode_is_not_used_and_a_slowed_one_is_slower(baseline):
     trips = on(under({"stop": "transit", "slow": {"car": 0.5}}).trips)
     assert "transit" not in set(trips["mode"])
     assert car_speed(trips) < 0.62 * car_speed(on(baseline.trips))
+
+
+def test_a_mode_stopped_for_some_is_not_used_on_their_households_trips():
+    run = under({"stop": ["car", "bike"], "who": {"max_age": 12}, "hours": "07:00-22:00"})
+    trips = on(run.trips)
+    trips = trips[(trips.arrive > at("07:00")) & (trips.depart < at("22:00"))]
+    assert set(trips["mode"][trips.agent_id.map(run.agents.age) <= 12]) == {"walk", "transit"}
 
 
 def test_bad_weather_keeps_people_in_and_they_catch_up(baseline):

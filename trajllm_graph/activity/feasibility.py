@@ -63,7 +63,8 @@ class Feasibility:
         """Go to the next commitment, arriving exactly when it starts."""
         coming = self.commitments[position.commitment]
         purpose = coming.purpose(position.activity)
-        mode, minutes = self.terrain.trip(position.row, position.place, coming.place, purpose, position.minute)
+        there, time_left = coming.place, coming.start - position.minute
+        mode, minutes = self.terrain.trip(position.row, position.place, there, purpose, position.minute, time_left)
         shared, free = coming.mode != NONE, coming.activity == NONE
         # Only home can be reached early or late: by night workers whom a scenario catches at work.
         start = np.where(free & ~shared, position.minute + minutes, coming.start)

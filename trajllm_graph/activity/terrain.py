@@ -54,24 +54,43 @@ class Terrain:
         return self.travel.mode(self.people.key[rows], self.people.age[rows], self.day.number, km, purpose, without)
 
     def trip(
-        self, rows: np.ndarray, origin: np.ndarray, place: np.ndarray, purpose: np.ndarray, depart: np.ndarray | None
+        self,
+        rows: np.ndarray,
+        origin: np.ndarray,
+        place: np.ndarray,
+        purpose: np.ndarray,
+        depart: np.ndarray | None,
+        at_least: np.ndarray | int = 0,
+        shared: bool = False,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The mode and minutes of each trip. With no time of departure, the longest that it could take today."""
+        """The mode and minutes of each trip. With no time of departure, the longest that it could take today.
+
+        A trip that will take `at_least` so long, or is `shared` by a household, meets more of a scenario's events.
+        """
         a, b = self.point(rows, origin), self.point(rows, place)
-        km, people = np.abs(a - b), self.people
-        to_or_from_work = np.where(place == AT_HOME, origin, place) == people.work[rows]
-        purpose = np.where(to_or_from_work, int(Activity.WORK), purpose)
-        mode = self.mode(rows, km, purpose)
-        minutes = self.travel.minutes(mode, km)
+        to_or_from_work = np.where(place == AT_HOME, origin, place) == self.people.work[rows]
+        km, purpose = np.abs(a - b), np.where(to_or_from_work, int(Activity.WORK), purpose)
+        usual = mode = self.mode(rows, km, purpose)
+        undisturbed = minutes = self.travel.minutes(usual, km)
         spells = [spell for spell in self.rules.spells if _disrupts(spell)]
-        if spells:
-            stopped, speed = _disruption(spells, rows, a, b, depart, minutes)
-            other = self.mode(rows, km, purpose, stopped)
-            each = np.arange(len(rows))
-            usual = np.ceil(minutes / speed[each, mode])
-            mode = np.where(stopped[each, mode], other, mode)
-            slowed = np.ceil(self.travel.minutes(mode, km) / speed[each, mode])
-            minutes = (np.maximum(usual, slowed) if depart is None else slowed).astype(int)
+        concerned = [
+            (scope.households if shared else scope.group)[rows] & (scope.covers(a) | scope.covers(b))
+            for scope in (spell.scope for spell in spells)
+        ]
+        each, longest = np.arange(len(rows)), np.maximum(minutes, at_least)
+        for _ in spells:  # a delayed trip may run into another event
+            hits = [
+                hit if depart is None else hit & spell.overlaps(depart, depart + longest)
+                for spell, hit in zip(spells, concerned, strict=True)
+            ]
+            stopped, speed = _disruption(spells, hits)
+            mode = np.where(stopped[each, usual], self.mode(rows, km, purpose, stopped), usual)
+            minutes = np.ceil(self.travel.minutes(mode, km) / speed[each, mode]).astype(int)
+            if depart is None:
+                minutes = np.maximum(minutes, np.ceil(undisturbed / speed[each, usual]).astype(int))
+            if depart is None or (minutes <= longest).all():
+                break
+            longest = np.maximum(longest, minutes)
         return mode, np.where(origin == place, 0, minutes)
 
     def lead(self, rows: np.ndarray, origin: np.ndarray, place: np.ndarray, purpose: np.ndarray) -> np.ndarray:
@@ -86,16 +105,10 @@ def _disrupts(spell: Spell) -> bool:
     return bool(spell.event.stop or spell.event.slow or spell.event.weather >= NO_CYCLING_FROM_WEATHER)
 
 
-def _disruption(
-    spells: list[Spell], rows: np.ndarray, a: np.ndarray, b: np.ndarray, depart: np.ndarray | None, minutes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which modes are stopped for each trip from `a` to `b`, and their speed as a share of the usual."""
-    stopped, speed = np.zeros((len(rows), len(Mode)), bool), np.ones((len(rows), len(Mode)))
-    for spell in spells:
-        event, scope = spell.event, spell.scope
-        hit = scope.group[rows] & (scope.covers(a) | scope.covers(b))
-        if depart is not None:
-            hit &= spell.overlaps(depart, depart + minutes)
+def _disruption(spells: list[Spell], hits: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Which modes are stopped for each trip, and their speed as a share of the usual, given the spells that hit it."""
+    stopped, speed = np.zeros((len(hits[0]), len(Mode)), bool), np.ones((len(hits[0]), len(Mode)))
+    for event, hit in zip((spell.event for spell in spells), hits, strict=True):
         for name in event.stop + ["bike"] * (event.weather >= NO_CYCLING_FROM_WEATHER):
             stopped[hit, Mode.parse(name)] = True
         for name, share in event.slow.items():

@@ -139,10 +139,11 @@ def _simulating(simulate: Callable[[Callable[[int, int], None]], "Run"], folder:
 def _print_summary(finished: "Run", where: str, seconds: float) -> None:
     facts = finished.summary()
     modes = ", ".join(f"{mode} {share:.0%}" for mode, share in facts["mode_shares"].items())
-    who = f"{facts['agents']:,} synthetic people in {facts['city']}"
-    click.echo(f"\nSimulated {who} for {facts['days']} days, in {seconds:.1f} s.")
+    who = f"{facts['agents']:,} synthetic {'person' if facts['agents'] == 1 else 'people'} in {facts['city']}"
+    days = f"{facts['days']} day" + "s" * (facts["days"] != 1)
+    click.echo(f"\nSimulated {who} for {days}, in {seconds:.1f} s.")
     click.echo(f"{facts['trips']:,} trips: {facts['trips_per_day']} a person a day, {facts['km_per_day']} km; {modes}.")
-    click.echo(f"{facts['repairs']:,} choices were not feasible, and were repaired.")
+    click.echo(f"Choices that were not feasible, and were repaired: {facts['repairs']:,}.")
     if facts["model"]:
         print_usage(finished.settings.model, facts["model"])
     click.echo("".join(f"{note}\n" for note in facts["notes"]))

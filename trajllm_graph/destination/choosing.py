@@ -43,7 +43,6 @@ def destination_request(terrain: Terrain, pace: Pace, position: Position, choice
         category=choice.category,
         origin=origin,
         heading=terrain.point(rows, choice.heading),
-        home=people.home[rows],
         reach_km=np.maximum(reach, MIN_REACH_KM),
         openness=people.trait("openness")[rows],
     )

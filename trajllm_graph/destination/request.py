@@ -22,7 +22,6 @@ class Request(Columns):
     category: np.ndarray
     origin: np.ndarray
     heading: np.ndarray  # the point that the agent must reach afterwards
-    home: np.ndarray
     reach_km: np.ndarray  # hard limit on the distance from the origin; may be infinite
     openness: np.ndarray  # standard score
 

@@ -1,5 +1,6 @@
 """A scenario's events on one day, as masks over a shard's people and the city's places."""
 
+import copy
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -23,6 +24,7 @@ class Scope:
     event: Event
     number: int
     group: np.ndarray  # [row]: in the event's `who`
+    households: np.ndarray  # [row]: living with someone of the group, or in it
     residents: np.ndarray  # [row]: in the group, and living in the area
     centre: complex
     radius_km: float
@@ -62,9 +64,9 @@ def scopes(scenario: Scenario, city: City, people: People) -> list[Scope]:
         area, group = event.area, _members(event, number, people)
         centre, radius = (complex(city.plane.project(area.lat, area.lon)), area.radius_km) if area else (0j, np.inf)
         added = next_place + np.arange(len(new_places(event)))
-        found.append(
-            Scope(event, number, group, group & (np.abs(people.home - centre) <= radius), centre, radius, added)
-        )
+        households = np.isin(people.household, people.household[group])
+        residents = group & (np.abs(people.home - centre) <= radius)
+        found.append(Scope(event, number, group, households, residents, centre, radius, added))
         next_place += len(added)
     return found
 
@@ -79,8 +81,14 @@ class Rules:
             for scope in scopes
             for start, end in scope.event.spans(day.date)
         ]
-        self.closures = [closure for spell in self.spells for closure in _closures(spell, city)]
-        self.closures += [closure for scope in scopes for closure in self._not_yet_open(scope, city, day)]
+        self._unopened = [closure for scope in scopes for closure in self._not_yet_open(scope, city, day)]
+        self.closures = self._unopened + [closure for spell in self.spells for closure in _closures(spell, city)]
+
+    def with_nothing_shut(self) -> "Rules":
+        """These rules as if no event closed anything; new places still keep to their dates."""
+        rules = copy.copy(self)
+        rules.closures = self._unopened
+        return rules
 
     def closes(self, rows: np.ndarray, places: np.ndarray, minute: np.ndarray) -> np.ndarray:
         """When each venue is next closed to each agent: at or before `minute` if it is closed then."""

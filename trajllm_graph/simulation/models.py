@@ -47,7 +47,6 @@ def population_of(city: City, seed: int) -> Population:
             category=category,
             origin=home,
             heading=home,
-            home=home,
             reach_km=zeros + np.inf,
             openness=zeros + 0.0,
         )

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
@@ -110,7 +111,9 @@ class Shard:
         agenda = models.survey.draft(world.people, day, History(self._place != AT_HOME, world.visits.last_day))
         if self._pools:
             self._pools.swap_in(agenda, terrain, self._place != AT_HOME)
-        drafts = Drafts(agenda, Calendar(terrain, self._place), partial(world.find_place, terrain))
+        # A joint plan whose place is shut falls through, so that a closure creates no plan that the baseline lacks.
+        as_usual = replace(terrain, rules=rules.with_nothing_shut())
+        drafts = Drafts(agenda, Calendar(terrain, self._place), partial(world.find_place, as_usual))
         with untraced():
             feasibility = Feasibility(terrain, settle(drafts, self._ties, world.visits.last_day))
         return Today(world, terrain, self._place, agenda, feasibility, AgendaPlanner(agenda, terrain))

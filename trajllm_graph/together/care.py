@@ -38,7 +38,7 @@ def plan_preschool(drafts: Drafts) -> Families:
     class_begins, class_ends = drafts.duty(families.child)
 
     leave = np.clip(np.minimum(class_begins, drafts.duty(families.morning)[0]), *LEAVE_BETWEEN)
-    mode_out, minutes_out = terrain.trip(families.morning, home, school, escort, leave)
+    mode_out, minutes_out = terrain.trip(families.morning, home, school, escort, leave, shared=True)
     drop = leave + minutes_out
     off_duty = drafts.duty(families.evening)[1]
     base = drafts.free_around(families.evening, np.maximum(off_duty - 1, 0))[2]
@@ -46,7 +46,9 @@ def plan_preschool(drafts: Drafts) -> Families:
         np.maximum(class_ends, off_duty + terrain.lead(families.evening, base, school, escort)), *FETCH_BETWEEN
     )
     fetch = np.minimum(fetch, terrain.closes(families.child, school, drop) - HANDOVER_MINUTES)
-    mode_back, minutes_back = terrain.trip(families.evening, school, home, escort, fetch + HANDOVER_MINUTES)
+    mode_back, minutes_back = terrain.trip(
+        families.evening, school, home, escort, fetch + HANDOVER_MINUTES, shared=True
+    )
     back = fetch + HANDOVER_MINUTES + minutes_back
 
     children, family = small_children(drafts, families)

@@ -27,10 +27,10 @@ def plan_outings(drafts: Drafts, minded: Families) -> tuple[np.ndarray, np.ndarr
 
     home = np.full(len(hosts), AT_HOME)
     stop, leave = drafts.place_stop(hosts, entry, home, purpose=1), drafts.agenda.until[hosts, entry - 1].astype(int)
-    mode_out, minutes_out = terrain.trip(hosts, home, stop.place, stop.activity, leave)
+    mode_out, minutes_out = terrain.trip(hosts, home, stop.place, stop.activity, leave, shared=True)
     start = leave + minutes_out
     end = np.minimum(np.maximum(stop.until, start + SHORTEST_OUTING), terrain.closes(hosts, stop.place, start))
-    mode_back, minutes_back = terrain.trip(hosts, stop.place, home, stop.activity, end)
+    mode_back, minutes_back = terrain.trip(hosts, stop.place, home, stop.activity, end, shared=True)
     back = end + minutes_back
 
     ready, settled_in = leave[host] - AT_HOME_AROUND, back[host] + AT_HOME_AROUND

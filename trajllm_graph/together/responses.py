@@ -27,7 +27,7 @@ def respond(drafts: Drafts) -> None:
             drafts.calendar.add(
                 np.flatnonzero(spell.scope.residents), spell.start, spell.end, decided_by=Decider.SCENARIO
             )
-        if spell.event.close and not spell.event.area:
+        if spell.event.close and spell.scope.covers(drafts.terrain.city.point).all():
             _substitute(drafts, spell)
         if spell.event.weather:
             _shelter(drafts, spell)
