@@ -35,7 +35,8 @@ def test_the_city_says_what_it_was_fitted_on_and_what_it_borrows(fitted):
     assert printed["diaries"]["households"] == 700
     assert printed["diaries"]["scores"]["trips"] < 0.01
     assert fingerprint(folder / "toy.csv") in city.parameter_files["survey"]
-    assert any("borrowed: small children" in note for note in city.notes)
+    assert any("for 9 of 21 groups" in note for note in city.notes)
+    assert "census.households" in city.borrowed
 
 
 def test_the_fitted_city_lives_as_its_respondents_do(trips):

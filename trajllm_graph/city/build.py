@@ -1,13 +1,12 @@
 """Builds a city from a file of places and, if there are any, files of homes and of population."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from trajllm_graph.city import homes as housing
-from trajllm_graph.city.census import with_population
+from trajllm_graph.city.census import read_population, with_census
 from trajllm_graph.city.extent import Box, local_timezone
 from trajllm_graph.city.folder import save_city
 from trajllm_graph.city.location import country_of, known_timezone
@@ -61,7 +60,7 @@ def build_city(
         notes=(f"Places are from {Path(source.name).name}.", note),
         report=selection.report(),
     )
-    city = city if population is None else _with_census(city, population)
+    city = city if population is None else with_census(city, read_population(population), Path(population).name)
     if out is not None:
         save_city(city, out)
     return city
@@ -88,13 +87,3 @@ def _homes(
     return housing.estimated_homes(
         points, plane
     ), "Homes are an estimate from where the places are. --homes does better."
-
-
-def _with_census(city: City, path: str | Path) -> City:
-    census, kept = with_population(city.parameter_files["census"], path)
-    city = city.with_parameters(census=census)
-    return replace(
-        city,
-        borrowed=(*(f"census.{table}" for table in kept), *city.borrowed),
-        notes=(*city.notes, f"The population is from {Path(path).name}."),
-    )

@@ -1,6 +1,7 @@
 """Reads a plain census table into the tables of `census.toml`."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import tomlkit
 
+from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
 from trajllm_graph.tabular import check, missing_column, numbers, read_table
 
@@ -36,12 +38,13 @@ _AGE_BAND = re.compile(
 _NO_AGE = r"(?i)total.*|all( ages)?|unknown|not stated"
 
 
-def with_population(census: str, path: str | Path) -> tuple[str, list[str]]:
-    """The text of `census.toml` with the tables that a file gives replaced, and the names of those that remain."""
-    document, own = tomlkit.parse(census), read_population(path)
-    kept = {name: table for name, table in document.unwrap().items() if name not in own}
-    heading = f"# {', '.join(own)}: from {Path(path).name!r}. The other tables are borrowed from the defaults.\n\n"
-    return heading + tomlkit.dumps(own | kept), list(kept)
+def with_census(city: City, own: dict[str, dict[str, Any]], source: str) -> City:
+    """The city with some tables of `census.toml` replaced by its `own`, which come from the file named `source`."""
+    kept = {name: table for name, table in city.parameters("census").items() if name not in own}
+    heading = f"# {', '.join(own)}: from {source!r}. The other tables are borrowed from the defaults.\n\n"
+    city = city.with_parameters(census=heading + tomlkit.dumps(own | kept))
+    borrowed = (*(f"census.{table}" for table in kept), *city.borrowed)
+    return replace(city, borrowed=borrowed, notes=(*city.notes, f"The population is from {source}."))
 
 
 def read_population(path: str | Path) -> dict[str, dict[str, Any]]:

@@ -47,7 +47,8 @@ def fit(
 
     if diaries is not None:
         check_enough(stops := read_diaries(diaries), str(diaries))
-        fitted = fitted or with_census_of(city_of_diaries(stops, Path(diaries).name.split(".")[0], timezone), stops)
+        name = Path(diaries).name
+        fitted = fitted or with_census_of(city_of_diaries(stops, name.split(".")[0], timezone), stops, name)
     advance()
     if checkins is not None:  # first, because the distances of the diaries are fitted on top of this model
         visits = read_checkins(checkins, timezone)

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import tomlkit
 
 from trajllm_graph.activity.survey.parameters import SurveyParameters
 from trajllm_graph.activity.travel import TravelParameters
 from trajllm_graph.analysis.stops import changes
+from trajllm_graph.city.census import with_census
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
 from trajllm_graph.fitting.calibration import calibrated
@@ -22,6 +22,7 @@ from trajllm_graph.fitting.timing import fit_timing
 from trajllm_graph.persona.census import Census
 
 MIN_DAYS_OUT = 50
+_BORROWED = "borrowed: "
 _AGE_BANDS = np.arange(0, 90, 5)
 
 
@@ -48,12 +49,12 @@ def fit_diaries(city: City, stops: pd.DataFrame, source: str, advance: Callable[
     return replace(city, notes=(*city.notes, *notes), report=city.report | {"diaries": summary})
 
 
-def with_census_of(city: City, stops: pd.DataFrame) -> City:
+def with_census_of(city: City, stops: pd.DataFrame, source: str) -> City:
     """The city with the survey's ages, sexes and employment, if it has ages."""
     people = stops[changes(stops["day"].to_numpy())]
     if "age" not in people or (people := people.dropna(subset="age")).empty:
         return city
-    census, band = tomlkit.parse(city.parameter_files["census"]), np.digitize(people["age"], _AGE_BANDS) - 1
+    band = np.digitize(people["age"], _AGE_BANDS) - 1
     weight, sex = people["weight"] / people["weight"].sum(), people.get("sex", pd.Series(index=people.index))
     tables: dict[str, dict[str, list[float]]] = {"age_sex": {}, "employment": {}}
     for name, other in (("male", "female"), ("female", "male")):
@@ -62,10 +63,8 @@ def with_census_of(city: City, stops: pd.DataFrame) -> City:
         workers = np.bincount(band, share * people.get("employed", 0), len(_AGE_BANDS))
         tables["age_sex"][name] = [rounded(each) for each in 100 * residents]
         tables["employment"][name] = [rounded(each) for each in workers / np.maximum(residents, 1e-12)]
-    for name in ("age_sex", "employment") if "employed" in people else ("age_sex",):
-        census[name].update(from_age=_AGE_BANDS.tolist(), **tables[name])
-        census[name].comment("Replaced by the shares among a travel survey's respondents.")
-    return city.with_parameters(census=tomlkit.dumps(census))
+    own = ("age_sex", "employment") if "employed" in people else ("age_sex",)
+    return with_census(city, {name: {"from_age": _AGE_BANDS.tolist()} | tables[name] for name in own}, source)
 
 
 def _fit_survey(before: SurveyParameters, days: Respondents, census: Census) -> tuple[SurveyParameters, list[str]]:
@@ -79,9 +78,12 @@ def _fit_survey(before: SurveyParameters, days: Respondents, census: Census) -> 
         if len(own) >= MIN_DAYS
     ]
     notes = [] if days.day_type.max() >= 0 else ["The diaries name no weekday, so every day is an average day."]
-    if missing := [who.name for who, own in zip(whos, members, strict=True) if len(own) < MIN_DAYS]:
-        groups += [each.model_copy(update={"name": f"borrowed: {each.name}"}) for each in before.group]
+    if missing := len(whos) - len(groups):
+        groups += [
+            each.model_copy(update={"name": _BORROWED + each.name.removeprefix(_BORROWED)}) for each in before.group
+        ]
         notes.append(
-            f"The diaries have under {MIN_DAYS} days of these groups, which are borrowed: {'; '.join(missing)}."
+            f"The diaries have under {MIN_DAYS} days for {missing} of {len(whos)} groups of people and days. "
+            "Those use the groups that survey.toml marks as borrowed."
         )
     return before.model_copy(update={"group": groups, "timing": timing, "chains": chains}), notes

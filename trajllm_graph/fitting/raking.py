@@ -14,7 +14,7 @@ from trajllm_graph.activity.survey import SurveyPlanner
 from trajllm_graph.activity.survey.chains import MAX_TRIPS, Leg, Stop
 from trajllm_graph.activity.survey.outings import Kind
 from trajllm_graph.activity.survey.parameters import CLOCK_STEP, CLOCK_STEPS, Group, Kinds, SurveyParameters
-from trajllm_graph.activity.survey.planner import Sketch
+from trajllm_graph.activity.survey.sketch import Sketch
 from trajllm_graph.analysis.stops import codes_of
 from trajllm_graph.analysis.time_use import GROUPS, QUARTER_HOURS, SURVEYED_FROM_AGE, USES, TimeUse
 from trajllm_graph.city.model import City
@@ -54,7 +54,7 @@ def rake(
     parameters: SurveyParameters, planner: SurveyPlanner, trial: Trial, sketch: Sketch, real: TimeUse, step: float
 ) -> None:
     """Correct `parameters` in place. Students keep their kinds of day, which the survey does not show apart."""
-    gain, chains = step * _gains(trial, real), planner.outings.chains
+    gain, chains = step * _gains(trial, real), planner.chains
     kind = np.where((sketch.kind == Kind.OUT) & (sketch.chain == 0), Kind.HOME, sketch.kind)
     counts, legs = chains.counts(), np.array([moment.leg for moment in chains.moments])[chains.moment]
     legs[np.arange(MAX_TRIPS) >= chains.trips[:, None]] = -1

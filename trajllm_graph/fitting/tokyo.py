@@ -15,7 +15,7 @@ import pandas as pd
 from trajllm_graph.activity.survey import SurveyPlanner
 from trajllm_graph.activity.survey.outings import Kind
 from trajllm_graph.activity.survey.parameters import CLOCK_STEP, CLOCK_STEPS, LENGTH_EDGES, Kinds, SurveyParameters
-from trajllm_graph.activity.survey.planner import Sketch
+from trajllm_graph.activity.survey.sketch import Sketch
 from trajllm_graph.activity.travel import KNOTS_KM, PURPOSES, TravelParameters
 from trajllm_graph.analysis.diaries import read_diaries
 from trajllm_graph.analysis.provenance import fingerprint

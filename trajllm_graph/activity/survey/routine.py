@@ -1,11 +1,13 @@
-"""What fills the time at home: sleep, meals and other pauses."""
+"""What fills the time at home: sleep, work, meals and other pauses."""
 
 import numpy as np
 from scipy.special import ndtri
 
 from trajllm_graph.activity.survey.habits import Draws
-from trajllm_graph.activity.survey.parameters import CLOCK_STEP, CLOCK_STEPS, Around, Pause
-from trajllm_graph.activity.survey.timeline import Timeline
+from trajllm_graph.activity.survey.outings import Kind
+from trajllm_graph.activity.survey.parameters import Around, Pause
+from trajllm_graph.activity.survey.sketch import GETTING_READY, LATEST_OUTING, Sketch
+from trajllm_graph.activity.survey.timeline import SLIVER, Timeline
 from trajllm_graph.clock import Day
 from trajllm_graph.randomness import uniform
 from trajllm_graph.vocabulary import Activity, Category
@@ -14,17 +16,34 @@ _SETTLING_IN = 60  # minutes of work before and after a break
 _BETWEEN_MEALS = 150
 
 
-class Clocks:
-    """Distributions over the time of day, each given as 48 weights."""
+def _at_home(timeline: Timeline, minute: np.ndarray) -> np.ndarray:
+    """The entries at home that hold each person's `minute`."""
+    at = minute[timeline.row]
+    return np.flatnonzero((timeline.activity == Activity.HOME) & (timeline.begin <= at) & (at < timeline.end))
 
-    def __init__(self, weights: list[list[float]]) -> None:
-        table = np.array(weights)
-        cumulative = np.cumsum(np.pad(table / table.sum(axis=1, keepdims=True), ((0, 0), (1, 0))), axis=1)
-        self._scale = (cumulative + 2 * np.arange(len(table))[:, None]).ravel()
-        self._minutes = np.tile(CLOCK_STEP * np.arange(CLOCK_STEPS + 1), len(table))
 
-    def minute(self, clock: np.ndarray, quantile: np.ndarray) -> np.ndarray:
-        return np.asarray(np.interp(2 * clock + quantile, self._scale, self._minutes), int)
+def with_sleep(timeline: Timeline, sketch: Sketch, draws: Draws, day: Day) -> tuple[Timeline, np.ndarray]:
+    """The timeline with the morning's and the evening's sleep, and the minute at which each person gets up."""
+    least, most = GETTING_READY
+    ready = (least + (most - least) * uniform(draws.key, "getting ready")).astype(int)
+    wake = np.where(sketch.kind == Kind.WORK_AT_HOME, np.minimum(sketch.wake, sketch.desk[:, 0] - ready), sketch.wake)
+    first = _at_home(timeline, sketch.shift_ends)
+    host = timeline[first]
+    start = np.where(host.begin > 0, np.minimum(host.ready + 2 * SLIVER, host.end), 0)
+    wake[host.row] = np.maximum(
+        np.minimum(wake[host.row], np.minimum(host.end, LATEST_OUTING) - ready[host.row]), start
+    )
+    timeline = timeline.with_part(first, start, wake[host.row], Activity.SLEEP)
+    last = _at_home(timeline, np.full(len(sketch), day.length - 1))
+    host = timeline[last]
+    bed = np.minimum(np.maximum(sketch.bed[host.row], host.ready + ready[host.row] // 2), day.length - 1)
+    return timeline.with_part(last, bed, host.end, Activity.SLEEP), wake
+
+
+def with_work_at_home(timeline: Timeline, sketch: Sketch) -> Timeline:
+    entries = _at_home(timeline, np.where(sketch.kind == Kind.WORK_AT_HOME, sketch.desk[:, 0], -1))
+    begins, ends = sketch.desk[timeline.row[entries]].T
+    return timeline.with_part(entries, begins, np.clip(ends, begins, timeline.end[entries]), Activity.WORK)
 
 
 def with_pauses(timeline: Timeline, pauses: list[Pause], wake: np.ndarray, draws: Draws, day: Day) -> Timeline:
