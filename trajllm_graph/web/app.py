@@ -2,6 +2,7 @@
 
 import datetime as dt
 import logging
+import mimetypes
 import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -36,6 +37,7 @@ class _Json(DefaultJSONProvider):
 
 
 def create_app(service: Service) -> Flask:
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which browsers refuse to run
     app = Flask(__name__)
     app.json = _Json(app)
     app.config["MAX_CONTENT_LENGTH"] = MOST_BODY_BYTES

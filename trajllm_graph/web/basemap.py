@@ -71,9 +71,8 @@ def _outlines(city: City, grid: _Grid, density: np.ndarray, shares: tuple[float,
     """For each share, the rings (as lat, lon, lat, lon...) around the densest cells that together hold it."""
     descending = np.sort(density, axis=None)[::-1]
     levels = descending[np.searchsorted(np.cumsum(descending), np.multiply(shares, descending.sum()))]
-    contours = contourpy.contour_generator(
-        *(edges[1:] - grid.cell_km / 2 for edges in (grid.east, grid.north)), density
-    )
+    east, north = (edges[1:] - grid.cell_km / 2 for edges in (grid.east, grid.north))
+    contours = contourpy.contour_generator(east, north, density)
     return [
         [_degrees(city, np.asarray(ring) @ np.array([1, 1j])).ravel().tolist() for ring in contours.lines(level)]
         for level in levels
@@ -92,7 +91,8 @@ def _links(points: np.ndarray, spacing_km: float) -> np.ndarray:
     corners = np.sort(Delaunay(np.column_stack([nodes.real, nodes.imag]), qhull_options="QJ").simplices).astype(int)
     one, other = corners[:, [0, 0, 1]], corners[:, [1, 2, 2]]
     sides, km = one * len(nodes) + other, np.abs(nodes[one] - nodes[other])
-    kept = np.setdiff1d(sides[km < LONGEST_LINK * spacing_km], sides[np.arange(len(sides)), km.argmax(axis=1)])
+    short = km < max(LONGEST_LINK * spacing_km, 4 * float(np.median(km)))  # the second, where places are few
+    kept = np.setdiff1d(sides[short], sides[np.arange(len(sides)), km.argmax(axis=1)])
     return np.asarray(thinned[np.column_stack(np.divmod(kept, len(nodes)))])
 
 

@@ -71,7 +71,7 @@ class Service:
         return next(iter(self._cities.values())) if name is None else _offered("city", name, self._cities)
 
     def start(self, form: NewRun, id: str | None = None) -> Job:
-        chosen = form.model_dump(exclude={"city", "scenario"}, exclude_none=True) | {"journal": 0}
+        chosen: dict[str, Any] = form.model_dump(exclude={"city", "scenario"}, exclude_none=True) | {"journal": 0}
         settings, city = validated(Settings, chosen, "Request"), self.city(form.city)
         scenario = None if form.scenario is None else _offered("scenario", form.scenario, self._scenarios)
         if id != DEMO:

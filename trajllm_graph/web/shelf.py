@@ -57,7 +57,7 @@ class ShownRun(SavedRun):
 
     def headline(self) -> dict[str, Any]:
         size = {"agents": self.settings.agents, "days": len(self.dates)}
-        return {"id": self.id, "name": self.name, "scenario": self.scenario, **size}
+        return {"id": self.id, "name": self.name, "city": self.settings.city, "scenario": self.scenario, **size}
 
     def describe(self) -> dict[str, Any]:
         return self.headline() | {
@@ -65,7 +65,6 @@ class ShownRun(SavedRun):
             "finished": self.finished,
             "shown": min(self.settings.agents, self._most_shown),
             "settings": self.settings.model_dump(include={"seed", "planner", "destinations"}),
-            "city": self.city.name,
             "timezone": self.city.timezone,
             "bounds": view_bounds(self.city),
             "notes": self.city.notes,

@@ -19,7 +19,7 @@ def start_day(city: City, form: StartDay) -> dict[str, Any]:
     if form.start_time < DAY_START:  # the small hours belong to the day before
         settings = settings.model_copy(update={"start": settings.start - dt.timedelta(days=1), "days": 2})
     agents, stays, _ = simulate_frames(city, settings)
-    answer = {
+    answer: dict[int, dict[str, Any]] = {
         agent.agent_id: {"name": agent.name, "age": agent.age, "gender": agent.sex, "occupation": agent.occupation}
         | {"activities": []}
         for agent in agents.itertuples()

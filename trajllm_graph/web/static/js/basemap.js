@@ -36,14 +36,20 @@ export function paintNames(context, view, city) {
   const taken = [];
   const print = ([name, lat, lon], gap) => {
     const [x, y] = view.at({ lat, lon });
-    const half = LETTER_WIDTH * name.length / 2;
+    const half = (LETTER_WIDTH * name.length) / 2;
     const touches = (box) => Math.abs(box.y - y) < gap && Math.abs(box.x - x) < box.half + half + gap;
     if (!view.holds(x, y) || taken.some(touches)) return;
     taken.push({ x, y, half });
     context.strokeText(name, x, y);
     context.fillText(name, x, y);
   };
-  Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3, strokeStyle: "#0d131ee0" });
+  Object.assign(context, {
+    textAlign: "center",
+    textBaseline: "middle",
+    lineJoin: "round",
+    lineWidth: 3,
+    strokeStyle: "#0d131ee0",
+  });
   Object.assign(context, { font: `500 10px ${FONT}`, letterSpacing: "1px", fillStyle: "#a5b4cc" });
   for (const [name, ...position] of city.districts) print([name.toUpperCase(), ...position], 48);
   if (view.zoom < LANDMARKS_FROM_ZOOM) return;
@@ -53,13 +59,18 @@ export function paintNames(context, view, city) {
 
 function paintOutline(context, view, rings, colour, edged) {
   context.beginPath();
-  for (const { x, y } of rings) x.forEach((_, index) => context[index ? "lineTo" : "moveTo"](view.x(x[index]), view.y(y[index])));
+  for (const { x, y } of rings)
+    x.forEach((_, index) => context[index ? "lineTo" : "moveTo"](view.x(x[index]), view.y(y[index])));
   Object.assign(context, { fillStyle: colour, strokeStyle: EDGE }).fill("evenodd");
   if (edged) context.stroke();
 }
 
 function paintLinks(context, view, { places, links }) {
-  Object.assign(context, { strokeStyle: LINK, lineWidth: Math.min(0.5 * 1.4 ** (view.zoom - 11), 3), lineCap: "round" });
+  Object.assign(context, {
+    strokeStyle: LINK,
+    lineWidth: Math.min(0.5 * 1.4 ** (view.zoom - 11), 3),
+    lineCap: "round",
+  });
   const [x, y] = [places.x.map(view.x), places.y.map(view.y)];
   for (let index = 0; index < links.length; index += 2) {
     const [from, to] = [links[index], links[index + 1]];

@@ -24,7 +24,11 @@ export class Sheet {
     if (canvas.width !== pixels.x || canvas.height !== pixels.y) [canvas.width, canvas.height] = [pixels.x, pixels.y];
     this.overlay.setBounds(L.latLngBounds(map.unproject(corner), map.unproject(corner.add(size))));
     this.view = {
-      zoom, scale, ratio, width: size.x, height: size.y,
+      zoom,
+      scale,
+      ratio,
+      width: size.x,
+      height: size.y,
       x: (world) => world * scale - corner.x,
       y: (world) => world * scale - corner.y,
       at: (place) => [worldX(place.lon) * scale - corner.x, worldY(place.lat) * scale - corner.y],

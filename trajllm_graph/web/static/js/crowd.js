@@ -1,14 +1,14 @@
 // Draws the agents: a dot in the colour of its activity, with a tail while it travels there.
 
-import { disc } from "./canvas.js";
+import { disc, worldY } from "./canvas.js";
 import { GROUPS } from "./palette.js";
 
 const TAIL_MINUTES = 3;
 const LONGEST_TAIL = 26; // pixels
 const ROUND_FROM = 1.6; // a dot of smaller radius is drawn square, which looks the same and is far cheaper
 
-export function paintCrowd(context, view, { day, crowd, minute }, opacity) {
-  const radius = dotRadius(view.zoom, crowd.size);
+export function paintCrowd(context, view, { run, day, crowd, minute }, opacity) {
+  const radius = dotRadius(view, run);
   for (const moving of [0, 1]) {
     for (let group = GROUPS.length - 1; group >= 0; group--) {
       context.fillStyle = context.strokeStyle = GROUPS[group].colour;
@@ -41,8 +41,10 @@ export function agentNear(view, { day, crowd }, point, reach) {
   return nearest;
 }
 
-function dotRadius(zoom, agents) {
-  const radius = 1.2 * (5000 / agents) ** 0.25 * 1.35 ** (zoom - 11.5);
+/** Larger as the agents have more room on the screen. */
+function dotRadius(view, { bounds: [[south], [north]], shown }) {
+  const cityHeight = (worldY(south) - worldY(north)) * view.scale;
+  const radius = 1.15 * (5000 / shown) ** 0.25 * (cityHeight / 700) ** 0.45;
   return Math.min(Math.max(radius, 0.8), 4.5);
 }
 

@@ -28,7 +28,11 @@ export class Day {
     const { first, start, end, x, y } = this;
     const size = this.ids.length;
     const crowd = {
-      size, x: new Float64Array(size), y: new Float64Array(size), stay: new Uint32Array(size), moving: new Uint8Array(size),
+      size,
+      x: new Float64Array(size),
+      y: new Float64Array(size),
+      stay: new Uint32Array(size),
+      moving: new Uint8Array(size),
     };
     for (let agent = 0; agent < size; agent++) {
       let stay = first[agent];

@@ -14,7 +14,9 @@ export class Density {
 
   paint(context, view, { day, crowd }) {
     if (this.#scale.day !== day || this.#scale.view !== view) {
-      const peaks = SCALE_MINUTES.map((minute) => smoothed(view, day.at(minute)).cells.reduce((a, b) => Math.max(a, b)));
+      const peaks = SCALE_MINUTES.map((minute) =>
+        smoothed(view, day.at(minute)).cells.reduce((a, b) => Math.max(a, b)),
+      );
       this.#scale = { day, view, peak: Math.max(...peaks, 1) };
     }
     const { cells, width, height } = smoothed(view, crowd);

@@ -70,8 +70,18 @@ export class Feed extends EventTarget {
       this.#update();
       this.dispatchEvent(new Event("change"));
     };
-    const toggle = h("input.switch", { type: "checkbox", checked: true, ariaLabel: `Updates for ${agent.name}`, onchange });
-    const name = h("button.name", { onclick: () => this.inspect(agent.id) }, h("b", {}, agent.name), h("small", {}, who(agent)));
+    const toggle = h("input.switch", {
+      type: "checkbox",
+      checked: true,
+      ariaLabel: `Updates for ${agent.name}`,
+      onchange,
+    });
+    const name = h(
+      "button.name",
+      { onclick: () => this.inspect(agent.id) },
+      h("b", {}, agent.name),
+      h("small", {}, who(agent)),
+    );
     return { status, since, toggle, item: h("li", {}, name, toggle, h("p", {}, since, status)) };
   }
 

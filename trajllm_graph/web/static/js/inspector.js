@@ -48,7 +48,10 @@ export class Inspector extends EventTarget {
     this.id = id;
     say($("agent-name"), agent.name);
     say($("agent-summary"), `${who(agent)} · agent ${id}`);
-    fill($("tab-persona"), persona(agent, (other) => this.show(other)));
+    fill(
+      $("tab-persona"),
+      persona(agent, (other) => this.show(other)),
+    );
     fill($("tab-day"));
     $("recall-query").value = "";
     $("inspector").hidden = false;
@@ -83,7 +86,10 @@ export class Inspector extends EventTarget {
     [this.#diary] = await this.#latest.diary(get(path));
     this.alternatives = [];
     if (!this.diary) return;
-    fill($("tab-day"), itinerary(this.diary, player, (stay, box) => this.#explain(stay, box)));
+    fill(
+      $("tab-day"),
+      itinerary(this.diary, player, (stay, box) => this.#explain(stay, box)),
+    );
     this.#markNow();
     this.#announce("change");
   }
@@ -101,6 +107,7 @@ export class Inspector extends EventTarget {
     const why = await this.#latest.why(get(path).catch((error) => ({ summary: error.message, alternatives: [] })));
     if (diary !== this.diary || !box.parentElement.open) return;
     fill(box, reasons(why, stay));
+    box.scrollIntoView({ block: "nearest" });
     this.alternatives = why.alternatives;
     if (why.alternatives.length) this.#announce("reveal", why.alternatives);
     this.#announce("change");
@@ -110,14 +117,19 @@ export class Inspector extends EventTarget {
     const query = $("recall-query").value.trim();
     fill($("memories"), h("p.muted", {}, "Recalling…"));
     const path = `runs/${this.player.run.id}/agents/${this.id}/memories?${new URLSearchParams({ q: query })}`;
-    const shown = get(path).then((memories) => memoryList(memories, query), (error) => h("p.error", {}, error.message));
+    const shown = get(path).then(
+      (memories) => memoryList(memories, query),
+      (error) => h("p.error", {}, error.message),
+    );
     fill($("memories"), await this.#latest.memories(shown));
   }
 
   #markNow() {
     if (!this.diary) return;
     const now = this.diary.stays.indexOf(whereabouts(this.diary, this.player.minute).stay);
-    $("tab-day").querySelectorAll(".stay").forEach((stay, index) => stay.classList.toggle("current", index === now));
+    $("tab-day")
+      .querySelectorAll(".stay")
+      .forEach((stay, index) => stay.classList.toggle("current", index === now));
   }
 
   #announce(type, detail) {

@@ -6,8 +6,13 @@ import { capital, dateLabel, plural } from "./words.js";
 
 const POLL_MS = 250;
 const LABELS = {
-  survey: "Survey", "llm-day": "LLM, once a day", "llm-step": "LLM, each step", "llm-shared": "LLM, shared days",
-  physical: "Physical, fitted", paper: "Physical, as in the paper", llm: "LLM",
+  survey: "Survey",
+  "llm-day": "LLM, once a day",
+  "llm-step": "LLM, each step",
+  "llm-shared": "LLM, shared days",
+  physical: "Physical, fitted",
+  paper: "Physical, as in the paper",
+  llm: "LLM",
 };
 
 export class Launcher {
@@ -45,7 +50,8 @@ export class Launcher {
         job = await get(`jobs/${id}`);
         if (job.state === "failed") throw new Refusal(job.error);
         if (job.state === "done" || job.state === "cancelled") return job.state === "done";
-        if (!cancellable || !$("job-cancel").hidden) say($("job-title"), job.state === "queued" ? "Waiting for a turn…" : title);
+        if (!cancellable || !$("job-cancel").hidden)
+          say($("job-title"), job.state === "queued" ? "Waiting for a turn…" : title);
         if (job.progress) $("job-progress").value = job.progress;
         else $("job-progress").removeAttribute("value");
         $("job").hidden = false;
@@ -59,17 +65,27 @@ export class Launcher {
   #offer({ cities, scenarios, planners, destinations, limits, start }) {
     const fields = this.#fields;
     const choice = (name) => new Option(LABELS[name], name);
-    fill(fields.city, cities.map((name) => new Option(capital(name), name)));
+    fill(
+      fields.city,
+      cities.map((name) => new Option(capital(name), name)),
+    );
     fill(fields.planner, planners.map(choice));
     fill(fields.destinations, destinations.map(choice));
-    fill(fields.scenario, new Option("None", ""), scenarios.map(({ name }) => new Option(capital(name), name)));
+    fill(
+      fields.scenario,
+      new Option("None", ""),
+      scenarios.map(({ name }) => new Option(capital(name), name)),
+    );
     for (const name of ["agents", "days"]) {
       Object.assign(fields[name], { max: limits[name], value: Math.min(fields[name].value, limits[name]) });
     }
     fields.start.value = start;
     fields.scenario.onchange = () => {
       const events = scenarios.find(({ name }) => name === fields.scenario.value)?.events ?? [];
-      fill($("scenario-note"), events.map((event) => h("span", {}, h("b", {}, `${period(event)}: `), event.description)));
+      fill(
+        $("scenario-note"),
+        events.map((event) => h("span", {}, h("b", {}, `${period(event)}: `), event.description)),
+      );
       $("scenario-note").hidden = !events.length;
     };
   }
@@ -79,7 +95,9 @@ export class Launcher {
     const job = await send("POST", "jobs", { ...form, scenario: scenario || null });
     $("launcher").close();
     const title = `Simulating ${plural(Number(form.agents), "agent")} for ${plural(Number(form.days), "day")}…`;
-    this.watch(job.id, title, true).then((done) => (done ? this.open(job.id, time) : toast("The simulation was cancelled.")));
+    this.watch(job.id, title, true).then((done) =>
+      done ? this.open(job.id, time) : toast("The simulation was cancelled."),
+    );
   }
 }
 

@@ -13,6 +13,7 @@ const CLOSEST_FIT = 15;
 
 export class CityMap {
   #city = null;
+  #before = null;
   #density = new Density();
   #latest = latestOnly();
 
@@ -43,7 +44,10 @@ export class CityMap {
     player.on("run", () => this.#showCity(player.run));
     player.on("tick", redraw);
     feed.addEventListener("change", redraw);
-    inspector.addEventListener("change", redraw);
+    inspector.addEventListener("change", () => {
+      if (inspector.id === null) this.#goBack();
+      redraw();
+    });
     inspector.addEventListener("reveal", ({ detail }) => this.#reveal(detail));
     map.on("click", ({ containerPoint }) => this.#inspectNear(containerPoint, CLICK_REACH));
     map.on("keydown", ({ originalEvent: { key, target } }) => {
@@ -72,14 +76,22 @@ export class CityMap {
 
   async #showCity(run) {
     this.#city = null;
-    this.map.fitBounds(run.bounds, { animate: false });
+    this.map.invalidateSize().fitBounds(run.bounds, { animate: false });
     this.#city = projected(await this.#latest(get(`runs/${run.id}/basemap`)));
     this.base.draw();
     this.names.draw();
     $("map").dataset.run = run.id;
   }
 
+  /** Return to the view that inspecting an agent took away. */
+  #goBack() {
+    if (!this.#before) return;
+    this.map.invalidateSize().setView(...this.#before, { animate: false });
+    this.#before = null;
+  }
+
   #reveal(places) {
+    this.#before ??= [this.map.getCenter(), this.map.getZoom()];
     this.map.invalidateSize();
     const bounds = L.latLngBounds(places.map((place) => [place.lat, place.lon]));
     const margin = this.map.getSize().multiplyBy(0.2);

@@ -32,7 +32,12 @@ export function paintTrail(context, view, diary, minute) {
   for (const stay of stays.toReversed()) {
     const [x, y] = view.at(stay);
     ringed(context, x, y, 9, INK, colourOf(stay.category === "home" ? "home" : stay.activity));
-    Object.assign(context, { fillStyle: "#fff", font: `600 11px ${FONT}`, textAlign: "center", textBaseline: "middle" });
+    Object.assign(context, {
+      fillStyle: "#fff",
+      font: `600 11px ${FONT}`,
+      textAlign: "center",
+      textBaseline: "middle",
+    });
     context.fillText(stopLabel(numbers, stay), x, y + 0.5);
   }
 }
@@ -51,7 +56,11 @@ export function paintAlternatives(context, view, alternatives) {
 }
 
 function ringed(context, x, y, radius, inside, ring) {
-  for (const [colour, extra] of [[INK, 3.5], [ring, 2], [inside, 0]]) {
+  for (const [colour, extra] of [
+    [INK, 3.5],
+    [ring, 2],
+    [inside, 0],
+  ]) {
     context.fillStyle = colour;
     disc(context, x, y, radius + extra);
   }
@@ -61,7 +70,12 @@ function ringed(context, x, y, radius, inside, ring) {
 function captioner(context) {
   const taken = [];
   return (text, x, y) => {
-    Object.assign(context, { font: `500 11px ${FONT}`, textAlign: "left", textBaseline: "middle", fillStyle: `${INK}f0` });
+    Object.assign(context, {
+      font: `500 11px ${FONT}`,
+      textAlign: "left",
+      textBaseline: "middle",
+      fillStyle: `${INK}f0`,
+    });
     const width = context.measureText(text).width + 10;
     if (taken.some((box) => Math.abs(box.y - y) < 18 && x < box.x + box.width && box.x < x + width)) return;
     taken.push({ x, y, width });

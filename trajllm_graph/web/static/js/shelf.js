@@ -1,7 +1,7 @@
 // The runs that this visitor can open, and the reports and exports of the open one.
 
 import { call, get } from "./api.js";
-import { $, fill, h, toast } from "./dom.js";
+import { $, fill, h, say, toast } from "./dom.js";
 import { capital, runLabel } from "./words.js";
 
 const OWN = "trajllm-runs"; // the server lists nobody's simulations, so each tab remembers its own
@@ -23,15 +23,20 @@ export class Shelf {
 
   show(run) {
     if (!this.#all.some(({ id }) => id === run.id)) {
-      const { id, name, agents, days, scenario } = run;
-      this.#own.push({ id, name: `${name} #${this.#own.length + 1}`, agents, days, scenario });
+      const { id, name, city, agents, days, scenario } = run;
+      this.#own.push({ id, name: `${name} #${this.#own.length + 1}`, city, agents, days, scenario });
       sessionStorage.setItem(OWN, JSON.stringify(this.#own));
     }
     this.run = run;
     this.#list();
     $("report").href = `api/runs/${run.id}/report`;
     fill($("compare-menu"), h("h2", {}, "Compare with a baseline"), this.#baselines(run));
-    fill($("export-menu"), h("h2", {}, "Export this run"), this.formats.map((format) => exporter(run, format)));
+    fill(
+      $("export-menu"),
+      h("h2", {}, "Export this run"),
+      this.formats.map((format) => exporter(run, format)),
+    );
+    say($("city-credit"), run.credits.filter((credit) => credit.includes("©")).join(" "));
     fill($("about"), h("h2", {}, "About this map"), about(run));
   }
 
@@ -40,22 +45,35 @@ export class Shelf {
   }
 
   #list() {
-    fill($("runs"), this.#all.map((run) => new Option(runLabel(run), run.id)));
+    fill(
+      $("runs"),
+      this.#all.map((run) => new Option(runLabel(run), run.id)),
+    );
     $("runs").value = this.run?.id;
   }
 
   #baselines(run) {
-    const link = (other) => h("a", { href: `api/runs/${other.id}/compare/${run.id}`, target: "_blank" }, runLabel(other));
-    const others = this.#all.filter((other) => other.id !== run.id && other.agents === run.agents);
-    const hint = "A comparison pairs two runs of the same people. Simulate the same city, agents and seed with a scenario, then look here.";
+    const link = (other) =>
+      h("a", { href: `api/runs/${other.id}/compare/${run.id}`, target: "_blank" }, runLabel(other));
+    const others = this.#all.filter(
+      (other) => other.id !== run.id && other.city === run.city && other.agents === run.agents,
+    );
+    const hint =
+      "A comparison pairs two runs of the same people. Simulate the same city, agents and seed with a scenario, then look here.";
     return others.length ? others.map(link) : h("p.muted", {}, hint);
   }
 }
 
 function exporter(run, { name, description, tables }) {
   const button = (label, query) =>
-    h("button", { ariaLabel: `${label}: ${name}`, onclick: () => download(`runs/${run.id}/export/${name}${query}`) }, label);
-  const buttons = tables.length ? tables.map((table) => button(capital(table), `?table=${table}`)) : button("Download", "");
+    h(
+      "button",
+      { ariaLabel: `${label}: ${name}`, onclick: () => download(`runs/${run.id}/export/${name}${query}`) },
+      label,
+    );
+  const buttons = tables.length
+    ? tables.map((table) => button(capital(table), `?table=${table}`))
+    : button("Download", "");
   return h("div.format", {}, h("span", {}, h("b", {}, name), h("small", {}, description)), buttons);
 }
 

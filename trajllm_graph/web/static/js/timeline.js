@@ -69,7 +69,10 @@ export class Timeline {
       !run.finished && `This run is unfinished: ${plural(run.days, "day")} so far.`,
       ...today.events,
     ].filter(Boolean);
-    fill($("notice"), notices.map((notice) => h("span", {}, notice)));
+    fill(
+      $("notice"),
+      notices.map((notice) => h("span", {}, notice)),
+    );
     $("notice").hidden = !notices.length;
   }
 
@@ -85,7 +88,9 @@ export class Timeline {
     say($("clock"), clock);
     say($("date"), [date, !pastMidnight && today.holiday].filter(Boolean).join(" · "));
     say($("crowd"), `${capital(run.city)} · ${count(this.#headcounts[0][minute])} of ${count(run.shown)} on the move`);
-    this.#shares.forEach((share, band) => say(share, `${Math.round((100 * this.#headcounts[band][minute]) / run.shown)}%`));
+    this.#shares.forEach((share, band) =>
+      say(share, `${Math.round((100 * this.#headcounts[band][minute]) / run.shown)}%`),
+    );
     $("playhead").style.translate = `${(100 * minute) / day.length}%`;
     Object.assign($("time"), { value: today.begins + minute, ariaValueText: `${date}, ${clock}` });
   }
@@ -99,7 +104,10 @@ function drawBands(headcounts, day) {
   const areas = headcounts.map((row, band) => {
     tops = tops.map((top, step) => top - row[Math.min(minutes[step], day.length - 1)]);
     const area = document.createElementNS($("bands").namespaceURI, "polygon");
-    area.setAttribute("points", `0,${people} ${minutes.map((minute, step) => `${minute},${tops[step]}`)} ${day.length},${people}`);
+    area.setAttribute(
+      "points",
+      `0,${people} ${minutes.map((minute, step) => `${minute},${tops[step]}`)} ${day.length},${people}`,
+    );
     area.setAttribute("fill", BANDS[band].colour);
     return area;
   });

@@ -1,9 +1,17 @@
 // The tables' labels, as a person would say them.
 
 const DOING = {
-  sleep: "Sleeping", home: "Time at home", meal: "Eating", work: "Working", education: "Studying",
-  shopping: "Shopping", sport: "Exercising", leisure: "Relaxing", worship: "Worshipping",
-  errand: "On an errand", escort: "Escorting",
+  sleep: "Sleeping",
+  home: "Time at home",
+  meal: "Eating",
+  work: "Working",
+  education: "Studying",
+  shopping: "Shopping",
+  sport: "Exercising",
+  leisure: "Relaxing",
+  worship: "Worshipping",
+  errand: "On an errand",
+  escort: "Escorting",
 };
 const GOING = { walk: "Walking", bike: "Cycling", transit: "Taking transit", car: "Going by car" };
 
