@@ -1,6 +1,7 @@
 """The `trajllm` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
 
 import sys
+import warnings
 
 import click
 
@@ -20,6 +21,7 @@ for module in (run, analysis, city, llm, memory, fit, export, serve):
 
 
 def main() -> None:
+    warnings.showwarning = lambda message, *where, **_: click.echo(f"Note: {message}", err=True)
     try:
         trajllm()
     except (TrajLLMError, OSError) as error:
