@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-CHUNK_ROWS = 50_000
+CHUNK_ROWS = 15_000
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"  # noqa: RUF001 (some spreadsheets take the full-width signs too)
 
 
