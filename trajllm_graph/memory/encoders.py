@@ -62,11 +62,11 @@ def endpoint(model: str, access: Access) -> Encode:
         raise InputError(f"--embeddings openai:{model} needs OPENAI_API_KEY, or --base-url for a server of your own.")
     client = OpenAIEmbeddings(
         model=model,
-        base_url=access.url,
-        api_key=SecretStr(access.key or "none"),
+        openai_api_base=access.url,
+        openai_api_key=SecretStr(access.key or "none"),
         check_embedding_ctx_length=False,  # which would send token ids, and only OpenAI takes those
         chunk_size=128,
-        timeout=60,
+        request_timeout=60,
         max_retries=4,
     )
 
