@@ -12,7 +12,7 @@ from trajllm_graph.analysis.day_scores import INTERVAL_EDGES_MIN, MOST_TRIPS, Da
 from trajllm_graph.analysis.stops import changes, stops_of_run
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import DAY_START, DAY_TYPES
-from trajllm_graph.fitting.distances import Reach, share_ratio, steered
+from trajllm_graph.fitting.distances import Reach, share_ratio, steered, unsteered
 from trajllm_graph.fitting.parameter_text import parameter_text
 from trajllm_graph.settings import Settings
 from trajllm_graph.simulation.shard import simulate_frames
@@ -34,7 +34,7 @@ def calibrated(
     city: City, stops: pd.DataFrame, heading: str, advance: Callable[[], None]
 ) -> tuple[City, dict[str, float]]:
     """The city corrected towards a survey's `stops`, and the scores of its last simulation against them."""
-    survey, reach, scores = Days.of(stops), Reach.of(stops), {}
+    city, survey, reach, scores = unsteered(city), Days.of(stops), Reach.of(stops), {}
     for index, (agents, step) in enumerate(ROUNDS):
         agents = min(agents, max(len(survey), ROUNDS[0][0]))
         simulated = _simulate(

@@ -1,6 +1,8 @@
 """Steers the destination model, through its `[distance]` and `[pull]` tables, towards how far real trips go."""
 
+import itertools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from trajllm_graph.fitting.parameter_text import rounded
 from trajllm_graph.geo import BAND_KM, distance_band, haversine_km
 
 _STEERED = {name: (name,) for name in SURVEY_ACTIVITIES[1:-1]} | {"leisure": ("meal", "sport", "leisure", "worship")}
+_FIRST_PULL = {"meal": 0.9, "shopping": 0.8, "sport": 0.6, "leisure": 0.3, "worship": 0.6, "errand": 0.6, "escort": 0.8}
 _PRIOR_TRIPS = 5.0
 _LEAST_MULTIPLIER, _MOST_PULL = 1e-6, 1.5
 _STEEPEST = 1.5  # far multipliers rise no faster than this power of distance, beyond what the pull takes away
@@ -44,13 +47,20 @@ class Reach:
         return cls(trips, straying / np.maximum(on_the_way, 1e-9), on_the_way)
 
 
+def unsteered(city: City) -> City:
+    """The city with the tables from which steering starts, so that its result owes nothing to an earlier one."""
+    document, distance, pull = _tables(city)
+    for activity in itertools.chain(*_STEERED.values()):
+        distance[activity], pull[activity] = [1, 1, 1, 1, 1, 1, 1, 0.4, 0.15], _FIRST_PULL.get(activity, 0)
+    return city.with_parameters(destinations=tomlkit.dumps(document))
+
+
 def steered(city: City, wanted: Reach, found: Reach, step: float, bands: int = len(BAND_KM)) -> City:
     """The city after a `step`, from 0 to 1, of the way from the reach found in a simulation to the one wanted.
 
     Only the first `bands` distance bands are compared, and those beyond move with the last of them.
     """
-    document = tomlkit.parse(city.parameter_files["destinations"])
-    distance, pull = (document.setdefault(name, tomlkit.table()) for name in ("distance", "pull"))
+    document, distance, pull = _tables(city)
     for surveyed, activities in _STEERED.items():
         index = SURVEY_ACTIVITIES.index(surveyed)
         ratio = share_ratio(wanted.trips[index, :bands], found.trips[index, :bands]) ** step
@@ -64,6 +74,11 @@ def steered(city: City, wanted: Reach, found: Reach, step: float, bands: int = l
             multipliers = ratio * np.array(distance.get(activity, 1.0)) * (1 + BAND_KM) ** (after - before)
             distance[activity] = [rounded(each) for each in _restrained(multipliers, after)]
     return city.with_parameters(destinations=tomlkit.dumps(document))
+
+
+def _tables(city: City) -> tuple[tomlkit.TOMLDocument, Any, Any]:
+    document = tomlkit.parse(city.parameter_files["destinations"])
+    return document, document.setdefault("distance", tomlkit.table()), document.setdefault("pull", tomlkit.table())
 
 
 def _restrained(multipliers: np.ndarray, pull: float) -> np.ndarray:

@@ -26,7 +26,7 @@ from trajllm_graph.city.folder import load_city
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import DAY_START
 from trajllm_graph.fitting.chains import fit_chains
-from trajllm_graph.fitting.distances import Reach, steered
+from trajllm_graph.fitting.distances import Reach, steered, unsteered
 from trajllm_graph.fitting.modes import by_mode, trips_by_mode
 from trajllm_graph.fitting.parameter_text import parameter_text
 from trajllm_graph.fitting.raking import Trial, rake, trial_of
@@ -41,7 +41,7 @@ from trajllm_graph.simulation.shard import simulate_frames
 ROUNDS = [(10_000, 1.0)] * 8 + [(20_000, 0.8)] * 4 + [(30_000, 0.5)] * 2  # agents, and the share of the gap to close
 MODE_SHARES = np.array([23, 13, 36, 28]) / 100  # walk, bike, transit, car: Tokyo's 2018 Person Trip survey, as quoted
 # Assumed: Tokyo's distances as a multiple of Victoria's, in the order of the survey's activities.
-DISTANCE_SCALE = np.array([1, 1.4, 0.45, 0.4, 0.45, 0.3, 0.75])
+DISTANCE_SCALE = np.array([1, 1.4, 0.45, 0.4, 0.45, 0.45, 0.75])
 # Assumed: stays, trip included, that are rarer than in Victoria, with its cars and its days at friends' homes.
 # Each is the stops, the minutes from and to, and a multiplier.
 RARER_STAYS = (
@@ -79,7 +79,7 @@ def refit(data: Path) -> dict[str, str]:
     cities = load_city("tokyo"), build_city(data / "tokyo_venues.csv.gz", data / "tokyo_pop_500m_2015.csv.gz")
     survey = _starting_point(SurveyParameters.of(cities[0]), stops, real, data / "japan_timeuse2021_work_times.csv.gz")
     travel = _with_minutes(TravelParameters.of(cities[0]), pd.read_csv(data / "vista2023_trips.csv.gz"))
-    files = cities[0].parameter_files | {
+    files = unsteered(cities[0]).parameter_files | {
         "survey": parameter_text(survey, heading),
         "travel": parameter_text(travel, _TRAVEL),
     }
@@ -101,7 +101,7 @@ def _round(city: City, settings: Settings, real: TimeUse, reach: Reach, step: fl
     weekdays = stops[stops["day"] % _DAYS < 2]  # the Person Trip survey is of weekdays
     travel = _with_shares(TravelParameters.of(city), trips_by_mode(weekdays).sum(axis=(0, 1)), step)
     city = city.with_parameters(survey=parameter_text(survey, heading), travel=parameter_text(travel, _TRAVEL))
-    return steered(city, reach, Reach.of(stops), step / 2, _BANDS_WITHIN_CITY).parameter_files
+    return steered(city, reach, Reach.of(stops), 0.7 * step, _BANDS_WITHIN_CITY).parameter_files
 
 
 def _starting_point(survey: SurveyParameters, stops: pd.DataFrame, real: TimeUse, work_times: Path) -> SurveyParameters:
