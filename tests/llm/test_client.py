@@ -71,7 +71,7 @@ def test_a_fault_is_retried_and_if_it_lasts_is_a_counted_fallback(cause, tmp_pat
         assert llm.ask(question(0)) == "A quiet day."
         assert len(server.requests) == 2
         assert llm.ask(question(1)) is None
-    assert 5 <= len(server.requests) <= 12
+    assert 5 <= len(server.requests) <= 15
     used = usage(tmp_path)
     assert (used["calls"], used["questions"], used["fallback_causes"]) == (len(server.requests), 2, {cause: 1})
     assert used["tokens"] == server.tokens

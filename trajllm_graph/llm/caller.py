@@ -1,5 +1,6 @@
 """Gets one usable reply from a model, within the budget and the rate limits, or says why there is none."""
 
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,7 +32,7 @@ class Caller:
         self._budget = Budget(folder, settings, access, self._price)
         self._record = record
         self._tolerant = settings.max_fallback_share == 1
-        self._replies = 0
+        self._last_answered = 0.0  # when the latest request to get a reply was sent
         self._throttle = throttle
 
     def resolve(self, question: Question, key: str) -> Entry:
@@ -43,7 +44,7 @@ class Caller:
                 reply = self._send_patiently(request, question.chapter)
             except (Transient, Rejected) as fault:
                 return Entry(kind=question.kind, key=key, fallback=str(fault))
-            call, flaw = self._entry(question.kind, reply), reply.flaw or _flaw(question, reply.text)
+            call, flaw = self._entry(question.kind, reply), _flaw(question, reply)
             if flaw is None or attempt == REPLY_ATTEMPTS:
                 return call.model_copy(update={"key": key, "reply": None if flaw else reply.text, "fallback": flaw})
             self._record.add(question.chapter, call)
@@ -66,8 +67,9 @@ class Caller:
                 failures += 0.5 if fault.status == 429 else 1
                 if failures >= SERVER_ATTEMPTS:
                     self._stop_in_outage(fault, chapter)
-                    return self._send(request, chapter)
-                if fault.retry_after is None:
+                    if failures >= SERVER_ATTEMPTS + 1:  # one more try, in case an outage has only just ended
+                        raise
+                elif fault.retry_after is None:
                     jitter = 0.75 + request.seed % 100 / 200
                     self._throttle.sleep(FIRST_BACKOFF_SECONDS * 2 ** (failures - 1) * jitter)
 
@@ -75,10 +77,10 @@ class Caller:
         """A request that keeps failing earns a fallback only if the server answers others."""
         if self._tolerant and not fault.unreachable:
             return
-        replies = self._replies
+        since = time.monotonic()
         for probe in range(PROBES):
             self._throttle.sleep(FIRST_BACKOFF_SECONDS * 2**probe)
-            if self._replies > replies or self._answers_probe(chapter):
+            if self._last_answered > since or self._answers_probe(chapter):
                 return
         raise RunStopped(f"There is no answer from {self._chat.where} ({fault}). Check that its server is running.")
 
@@ -95,7 +97,7 @@ class Caller:
             reserved, billed = self._budget.reserve(*most), (0, 0)
             try:
                 self._throttle.sleep(0)
-                reply = self._chat.send(request)
+                sent, reply = time.monotonic(), self._chat.send(request)
                 billed = reply.prompt_tokens, reply.reply_tokens
             except (Transient, Rejected) as fault:
                 if isinstance(fault, Transient) and fault.timed_out:
@@ -106,7 +108,7 @@ class Caller:
                 raise
             finally:
                 self._budget.settle(reserved, *billed)
-        self._replies += 1
+        self._last_answered = max(self._last_answered, sent)
         return reply
 
     def _entry(self, kind: str, reply: Reply) -> Entry:
@@ -115,11 +117,12 @@ class Caller:
         return Entry(kind=kind, calls=1, prompt_tokens=tokens[0], reply_tokens=tokens[1], dollars=dollars)
 
 
-def _flaw(question: Question, reply: str) -> str | None:
+def _flaw(question: Question, reply: Reply) -> str | None:
+    """Why a reply cannot be used. One that was cut off in the white space after its answer still can."""
     try:
-        question.answer(reply)
+        question.answer(reply.text)
     except ValueError as error:
-        return str(error)
+        return reply.flaw or str(error)
     return None
 
 

@@ -50,7 +50,8 @@ def conform(value: Any, schema: Schema, name: str = "the reply") -> Any:
     if isinstance(value, list):
         if not schema["minItems"] <= len(value) <= schema["maxItems"]:
             raise ValueError(f"{name} needs {schema['minItems']} to {schema['maxItems']} items")
-        return [conform(item, schema["items"], name) for item in value]
+        items = [conform(item, schema["items"], name) for item in value]
+        return list(dict.fromkeys(items)) if "enum" in schema["items"] else items
     if "enum" in schema and value not in schema["enum"]:
         raise ValueError(f"{name} is not one of the choices")
     return one_line(value)[: schema.get("maxLength")] if isinstance(value, str) else value

@@ -9,8 +9,8 @@ from trajllm_graph.llm.client import Llm
 from trajllm_graph.llm.question import Question
 from trajllm_graph.memory.summaries import SummaryRequest, Writer
 
-SUMMARY_CHARACTERS = 240
-NOTES_CHARACTERS = 1800
+SUMMARY_CHARACTERS = 210
+NOTES_CHARACTERS = 1700
 INTERVIEW_CHARACTERS = 6000
 
 
@@ -43,4 +43,4 @@ def words_of(reply: dict[str, Any]) -> str:
 def _summary(request: SummaryRequest) -> Question[str]:
     facts = {"level": request.level, "notes": within(request.text.splitlines(), NOTES_CHARACTERS)}
     form = schema.fields(summary=schema.text(SUMMARY_CHARACTERS))
-    return Question("summary", facts, form, words_of, 75, str(request.date), str(request.agent_id))
+    return Question("summary", facts, form, words_of, 70, str(request.date), str(request.agent_id))

@@ -69,7 +69,7 @@ def _sampled(persona: Persona) -> str:
 
 
 def _question(group: list[dict[Any, Any]], city: str) -> Question[list[dict[str, Any]]]:
-    facts = {"city": city, "people": [_sampled(persona) for persona in group]}
+    facts = {"city": city, "choices": _CHOICES, "people": [_sampled(persona) for persona in group]}
     form = schema.fields(personas=schema.listing(_WRITTEN, len(group), len(group)))
     return Question("personas", facts, form, lambda reply: reply["personas"], 100 * len(group), "personas")
 

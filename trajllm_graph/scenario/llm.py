@@ -44,6 +44,7 @@ def scenario_from(sentence: str, city: City, start: dt.date, llm: Llm) -> Scenar
         return scenario
 
     facts = {"city": city.name, **vars(city.plane), "start": f"{start:%A} {start}", "sentence": sentence}
+    facts |= {"categories": _VENUE["enum"], "modes": Mode.labels(), "roles": Role.labels()}
     return llm.insist(Question("scenario", facts, schema.fields(events=schema.listing(_EVENT, 6)), read, 300))
 
 

@@ -19,6 +19,7 @@ from trajllm_graph.simulation.shard import Shard
 
 SAMPLE_AGENTS, SAMPLE_DAYS = 30, 14
 POOL_DAYS = 92
+ALLOWANCE = 1.1  # for what a rehearsal lacks: retries, second plans, and a model's fuller days
 
 _TYPICAL_BACKGROUND = "words " * 30
 _MEASURES = ("calls", "prompt_tokens", "reply_tokens")
@@ -44,7 +45,7 @@ def rehearse(city: City, settings: Settings, scenario: Scenario, agents: pd.Data
             total += _pools(city, settings, scenario, agents)
         if settings.own_model:
             few = _some_households(agents)
-            total += _own_calls(city, settings, scenario, few, sampled) * settings.agents / len(few)
+            total += ALLOWANCE * _own_calls(city, settings, scenario, few, sampled) * settings.agents / len(few)
     calls, prompt, reply = (round(amount) for amount in total)
     price = price_of(settings)
     return Estimate(

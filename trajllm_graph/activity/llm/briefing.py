@@ -16,7 +16,7 @@ from trajllm_graph.persona.people import list_column
 from trajllm_graph.runs.stays import Stays
 from trajllm_graph.vocabulary import AT_HOME, LISTED_ACTIVITIES, NONE, PLACES_FOR, Activity, Decider
 
-MEMORY_CHARACTERS = 850
+MEMORY_CHARACTERS = 780
 NEWS_CHARACTERS = 1200
 
 _WITH_A_CHOICE = [activity for activity in LISTED_ACTIVITIES if len(PLACES_FOR[activity]) > 1]
