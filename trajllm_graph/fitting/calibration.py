@@ -2,13 +2,14 @@
 
 import datetime as dt
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from trajllm_graph.activity.survey.chains import Stop, parse_chain
 from trajllm_graph.activity.survey.parameters import CLOCK_STEP, CLOCK_STEPS, LENGTH_EDGES, Kinds, SurveyParameters
-from trajllm_graph.analysis.day_scores import INTERVAL_EDGES_MIN, MOST_TRIPS, Days
+from trajllm_graph.analysis.day_scores import BANDS, INTERVAL_EDGES_MIN, MOST_TRIPS, Days
 from trajllm_graph.analysis.stops import changes, stops_of_run
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import DAY_START, DAY_TYPES
@@ -27,6 +28,7 @@ _SURVEYED = {stop.label: min(stop, Stop.LEISURE) for stop in Stop} | {
     "study_visit": Stop.EDUCATION,
 }
 _HOUR = (DAY_START.hour + np.arange(CLOCK_STEPS) * CLOCK_STEP // 60) % 24
+_RADIUS_BAND = np.maximum(np.arange(BANDS) - 1, 0)
 _INTERVAL = np.digitize(np.r_[0, LENGTH_EDGES], INTERVAL_EDGES_MIN)
 
 
@@ -44,7 +46,9 @@ def calibrated(
         _correct_days(parameters, survey, days, step)
         _correct_times(parameters, survey, days, step)
         city = city.with_parameters(survey=parameter_text(parameters, heading))
-        city, scores = steered(city, reach, Reach.of(simulated), step), survey.scores(days)
+        # A round trip's radius of gyration is half its distance, so one band lower.
+        wanted = replace(reach, trips=reach.trips * _ratio(survey, days, "radius")[_RADIUS_BAND])
+        city, scores = steered(city, wanted, Reach.of(simulated), step), survey.scores(days)
         advance()
     return city, scores
 

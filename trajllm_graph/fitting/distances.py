@@ -25,17 +25,20 @@ _ON_THE_WAY_KM = 1.0
 class Reach:
     """How far trips go, for each survey activity."""
 
-    trips: np.ndarray  # [activity, distance band], with a mean weight of 1
+    trips: np.ndarray  # [activity, distance band], with a mean weight of 1; a trip home counts for the stop it leaves
     straying: np.ndarray  # of stops on the way somewhere: mean log of (1 + km still to go) / (1 + km just made)
     on_the_way: np.ndarray  # how many such stops there are
 
     @classmethod
-    def of(cls, stops: pd.DataFrame, scale: np.ndarray | float = 1.0) -> "Reach":
-        """`scale` multiplies the distances of each stop."""
-        activity, km = stops["activity"].cat.codes.to_numpy(), trip_km(stops) * scale
+    def of(cls, stops: pd.DataFrame, scales: np.ndarray | None = None) -> "Reach":
+        """`scales` multiply each activity's distances."""
+        activity = stops["activity"].cat.codes.to_numpy()
+        purpose = np.where(stops["activity"] == "home", np.roll(activity, 1), activity)
+        scale = 1.0 if scales is None else scales[purpose]
+        km = trip_km(stops) * scale
         weight, size = (stops["weight"] / stops["weight"].mean()).to_numpy(), len(SURVEY_ACTIVITIES)
         trips = np.zeros((size, len(BAND_KM)))
-        np.add.at(trips, (activity, distance_band(km)), weight * ~np.isnan(km))
+        np.add.at(trips, (purpose, distance_band(km)), weight * ~np.isnan(km))
         anchors = stops[["lat", "lon"]].where(stops["activity"].isin(["home", "work", "education"]), axis=0)
         ahead = anchors.groupby(stops["day"].to_numpy()).bfill()
         to_go, before = (

@@ -83,7 +83,7 @@ def refit(data: Path) -> dict[str, str]:
         "survey": parameter_text(survey, heading),
         "travel": parameter_text(travel, _TRAVEL),
     }
-    reach = Reach.of(stops, DISTANCE_SCALE[stops["activity"].cat.codes])
+    reach = Reach.of(stops, DISTANCE_SCALE)
     for index, (agents, step) in enumerate(ROUNDS):
         print(f"Round {index + 1} of {len(ROUNDS)}", file=sys.stderr)
         settings = Settings(agents=agents, days=_DAYS, start=_THURSDAY, seed=1000 + index)
