@@ -17,17 +17,17 @@ from pydantic import BaseModel, Field
 from trajllm_graph.city.folder import load_city
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
-from trajllm_graph.export import Exported, export
-from trajllm_graph.files import new_folder, refuse_existing
+from trajllm_graph.files import PathLike, refuse_existing
 from trajllm_graph.memory.embeddings import load_embedder
 from trajllm_graph.persona.files import read_personas, write_personas
+from trajllm_graph.results import Run
 from trajllm_graph.runs.layout import next_free_folder
 from trajllm_graph.runs.saved import SavedRun
-from trajllm_graph.runs.summary import agent_day, summary
 from trajllm_graph.scenario.events import ScenarioSource, load_scenario
 from trajllm_graph.scenario.places import with_new_places
 from trajllm_graph.settings import Settings, validated
 from trajllm_graph.simulation.create import create_fork, create_run
+from trajllm_graph.simulation.ledger import OnProgress
 from trajllm_graph.simulation.model_use import (
     check_model,
     discarded_if_refused,
@@ -36,67 +36,11 @@ from trajllm_graph.simulation.model_use import (
     written_by_model,
 )
 from trajllm_graph.simulation.models import population_of
-from trajllm_graph.simulation.recall import memories, recall
-from trajllm_graph.simulation.runner import OnProgress, advance, connected
+from trajllm_graph.simulation.parallel import connected
+from trajllm_graph.simulation.runner import advance
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from trajllm_graph.simulation.estimate import Estimate
-
-PathLike = str | Path
-
-
-class Run(SavedRun):
-    """A synthetic run. `agents`, `stays` and `trips` are pandas DataFrames."""
-
-    def summary(self) -> dict[str, Any]:
-        return summary(self)
-
-    def day(self, agent: int, date: dt.date | str | None = None) -> pd.DataFrame:
-        """One agent's day (by default the first) as a readable table."""
-        return agent_day(self, agent, date)
-
-    def recall(self, agent: int, query: str, limit: int = 5, **embedder: str | None) -> pd.DataFrame:
-        """The agent's memories that best match `query`. `embeddings` and `base_url` choose another embedder."""
-        return recall(self, agent, query, limit, **embedder)
-
-    def memories(self, agent: int) -> pd.DataFrame:
-        """All that the agent remembers at the end of the run, with each record's importance."""
-        return memories(self, agent)
-
-    def ask(self, agent: int, question: str, **model: Any) -> dict[str, Any]:
-        """Interview the agent: its `answer`, and the `memories` behind it. By default with the run's `model`."""
-        from trajllm_graph.simulation.asking import ask
-
-        return ask(self, agent, question, **model)
-
-    def export(self, format: str, out: PathLike, **options: Any) -> Exported:
-        """Write the run in another tool's format. `trajllm_graph.export.FORMATS` lists them, with their options."""
-        return export(self, format, out, **options)
-
-    def plot(self, agent: int | None = None) -> "Figure":
-        """What everyone does through the days, or one agent's timeline."""
-        from trajllm_graph.analysis.run_plots import activity_chart, timeline
-
-        return activity_chart(self) if agent is None else timeline(self, agent)
-
-    def map(self, agent: int | None = None) -> "Figure":
-        """The places that everyone visits, or one agent's places and trips."""
-        from trajllm_graph.analysis.run_plots import visit_map
-
-        return visit_map(self, agent)
-
-    def _repr_html_(self) -> str | None:
-        from trajllm_graph.analysis.overview import overview_html
-
-        return overview_html(self) if self.dates else None
-
-    def save(self, path: PathLike) -> "Run":
-        """Copy the run to a new folder, as for one that was simulated without `out`."""
-        with new_folder(Path(path)) as scratch:
-            shutil.copytree(self.path, scratch, dirs_exist_ok=True)
-        return Run(path)
 
 
 class _Execution(BaseModel):
@@ -275,5 +219,5 @@ def _folder(out: PathLike | None, settings: Settings) -> tuple[Path, _TemporaryF
 
 def _kept(run: Run, keeper: object) -> Run:
     """Keep `keeper`, which may own the run's temporary folder, alive for as long as `run`."""
-    vars(run)["_keeper"] = keeper
+    run.keeper = keeper
     return run

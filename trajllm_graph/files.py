@@ -10,6 +10,8 @@ from typing import Any
 
 from trajllm_graph.errors import InputError
 
+PathLike = str | Path
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:

@@ -14,7 +14,7 @@ from trajllm_graph.city.folder import load_city
 from trajllm_graph.city.model import City
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.settings import validated
-from trajllm_graph.simulation.runner import OnProgress
+from trajllm_graph.simulation.ledger import OnProgress
 from trajllm_graph.tabular import existing_file
 
 TRIAL_AGENTS = 5000  # simulated for a week when a city is scored without a run

@@ -35,6 +35,18 @@ class Agenda(Columns):
     def doing(self, *activities: Activity) -> np.ndarray:
         return np.asarray(np.isin(np.arange(len(Activity)), activities)[self.activity])
 
+    def entries(self, rows: np.ndarray, entry: np.ndarray) -> list[np.ndarray]:
+        """The activity, category, until and decided_by of one entry of each agent."""
+        return [column[rows, entry].astype(int) for column in vars(self).values()]
+
+    def insert(self, rows: np.ndarray, entry: np.ndarray, **values: np.ndarray | int) -> None:
+        """Put a new entry before `entry`, for agents whose row has a repeated last entry to spare."""
+        index = np.arange(self.until.shape[1])
+        source = index - (index > entry[:, None])
+        for name, column in vars(self).items():
+            column[rows] = np.take_along_axis(column[rows], source, axis=1)
+            column[rows, entry] = values[name]
+
     def move_home(self, entries: np.ndarray, decided_by: Decider) -> None:
         """Spend these entries at home: on the same activity if it can be done there."""
         activity = self.activity[entries]

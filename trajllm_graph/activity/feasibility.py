@@ -18,7 +18,8 @@ from trajllm_graph.vocabulary import AT_HOME, NONE, NOWHERE, PLACES_FOR, Activit
 SHORTEST_STAY = np.array([{"meal": 10, "sport": 10, "escort": 2}.get(activity.label, 4) for activity in Activity])
 SHORTEST_HOMECOMING = 25  # an agent does not go home for less, on its way to a commitment
 LEAVE_EARLY = 4  # a trip to a commitment may take this much longer than it needs
-WAIT_FOR_OPENING = 15
+WAITS_FOR_OPENING = 90  # an agent waits at home for a workplace or school that opens within this time,
+TRIES_EVERY = 15  # and tries again this often
 MAX_REFUSALS = 3  # after so many in a row, the agent goes home
 
 SUITS = np.array([[category in PLACES_FOR[activity] for category in Category] for activity in Activity])
@@ -81,23 +82,27 @@ class Feasibility:
         place = np.where(senseless, AT_HOME, choice.place)
         stays, shut, late = self._attempt(position, place, choice.activity, choice.until, choice.decided_by)
         shut |= senseless
-        failed = shut | late
         # An outing is tried once; home, work and school are taken up again after an interruption.
         outing = self.terrain.anchor(choice.row, choice.activity, choice.category) == NOWHERE
+        if (shut | late).any():
+            return self._repair(position, choice, stays, shut, late, outing)
         entry = choice.entry + (outing | (stays.end >= choice.until))
-        if not failed.any():
-            return Outcome(self._after(position, stays, entry, 0), stays, 0)
+        return Outcome(self._after(position, stays, entry, 0), stays, 0)
 
-        move_on = shut & (position.place != AT_HOME) & (position.refused < MAX_REFUSALS)
-        stuck = np.flatnonzero(failed & ~move_on)
+    def _repair(
+        self, position: Position, choice: Choice, stays: Stays, shut: np.ndarray, late: np.ndarray, outing: np.ndarray
+    ) -> Outcome:
+        """An agent who is out and finds a place shut passes on to its next entry; other failures get another stay."""
+        failed = shut | late
+        passes = shut & (position.place != AT_HOME) & (position.refused < MAX_REFUSALS)
+        stuck = np.flatnonzero(failed & ~passes)
         stays[stuck] = self._instead(position[stuck], choice[stuck], shut[stuck], outing[stuck])
-        entry[stuck] = choice.entry[stuck] + (outing | (stays.end >= choice.until))[stuck]
-        entry[move_on] = choice.entry[move_on] + 1
-        stays.place[move_on], stays.end[move_on] = position.place[move_on], position.minute[move_on]
-        stays.activity[move_on] = position.activity[move_on]
+        stays.place[passes], stays.end[passes] = position.place[passes], position.minute[passes]
+        stays.activity[passes] = position.activity[passes]
+        entry = choice.entry + (passes | outing | (stays.end >= choice.until))
         after = self._after(position, stays, entry, np.where(failed, position.refused + 1, 0))
-        bound = late & ~shut & self._committed(position)
-        return Outcome(after, stays[~move_on], int((failed & ~bound).sum()))
+        called_away = late & ~shut & self._committed(position)  # which is no fault of the choice
+        return Outcome(after, stays[~passes], int((failed & ~called_away).sum()))
 
     def _attempt(
         self, position: Position, place: np.ndarray, activity: np.ndarray, until: np.ndarray, decided_by: np.ndarray
@@ -109,29 +114,36 @@ class Feasibility:
             purpose = np.where(place == AT_HOME, position.activity, activity)[go]
             mode[go], minutes = terrain.trip(rows[go], position.place[go], place[go], purpose, start[go])
             start[go] += minutes
-        coming = self.commitments[position.commitment]
-        leave_by = coming.start - terrain.lead(rows, place, coming.place, coming.purpose(activity))
-        in_time = (place == AT_HOME) & (coming.activity == NONE) & (start <= np.maximum(coming.start, position.minute))
+        leave_by, home_in_time = self._leave_by(position, place, activity, start)
         overnight = self._may_work_overnight(position, place) & (until >= self._length)
-        leave_by = np.where(in_time, coming.end, np.where(overnight, self._length, leave_by))
+        leave_by = np.where(overnight, self._length, leave_by)
         closes, shortest = terrain.closes(rows, place, start), SHORTEST_STAY[activity]
         overnight_cut = overnight & (closes < self._length)
         if overnight_cut.any():  # the workplace closes in the night, so the shift ends like any other
             return self._attempt(position, place, activity, np.where(overnight_cut, closes, until), decided_by)
         end = np.minimum(np.maximum(until, start + shortest), np.minimum(closes, leave_by))
         needed = np.where(place == AT_HOME, SHORTEST_HOMECOMING, shortest)
-        needed = np.where(in_time | (place == position.place), 1, needed)
+        needed = np.where(home_in_time | (place == position.place), 1, needed)
         stays = self._stays(position, place, activity, mode, start, end, decided_by)
         return stays, (closes - start < needed) & (place != AT_HOME), leave_by - start < needed
+
+    def _leave_by(
+        self, position: Position, place: np.ndarray, activity: np.ndarray, start: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """When the next commitment ends a stay at `place`, and whether the stay keeps it, by being at home."""
+        coming = self.commitments[position.commitment]
+        keeps = (place == AT_HOME) & (coming.activity == NONE) & (start <= np.maximum(coming.start, position.minute))
+        lead = self.terrain.lead(position.row, place, coming.place, coming.purpose(activity))
+        return np.where(keeps, coming.end, coming.start - lead), keeps
 
     def _instead(self, position: Position, choice: Choice, shut: np.ndarray, outing: np.ndarray) -> Stays:
         """Be at home; failing that, stay on here; failing that, set off for the next commitment."""
         decided_by = np.where(choice.decided_by == Decider.LLM, Decider.FALLBACK, choice.decided_by)
         coming = self.commitments[position.commitment]
         decided_by = np.where(~shut & self._committed(position), coming.decided_by, decided_by)
-        soon = position.minute + 6 * WAIT_FOR_OPENING
+        soon = position.minute + WAITS_FOR_OPENING
         opens_soon = shut & ~outing & (self.terrain.closes(choice.row, choice.place, soon) > soon)
-        until = np.where(opens_soon, position.minute + WAIT_FOR_OPENING, choice.until)
+        until = np.where(opens_soon, position.minute + TRIES_EVERY, choice.until)
         all_day = shut | (coming.end >= choice.until)
         can_do_at_home = SUITS[choice.activity, Category.HOME] & ~opens_soon & all_day
         activity = np.where(can_do_at_home, choice.activity, _HOME)

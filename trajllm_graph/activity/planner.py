@@ -64,7 +64,7 @@ class AgendaPlanner:
             grace = np.where(agenda.category[at] == here[pending], 0, LATE_MINUTES)
             pending = pending[(agenda.until[at] + grace <= position.minute[pending]) & (entry[pending] < last)]
             entry[pending] += 1
-        activity, category, until, decided_by = (column[rows, entry].astype(int) for column in vars(agenda).values())
+        activity, category, until, decided_by = agenda.entries(rows, entry)
         place = self.terrain.anchor(rows, activity, category)
         heading = self._next_anchor(rows, entry, np.flatnonzero(place == NOWHERE))
         return Choice(rows, activity, category, until, decided_by, entry, place, heading)

@@ -16,7 +16,7 @@ from trajllm_graph.analysis.totals import CATEGORIES, MEASURES, MODES, Squares, 
 from trajllm_graph.errors import InputError
 from trajllm_graph.geo import haversine_km
 from trajllm_graph.runs.saved import SavedRun
-from trajllm_graph.simulation.runner import OnProgress
+from trajllm_graph.simulation.ledger import OnProgress
 
 SAME_CITY_KM = 200
 

@@ -12,6 +12,7 @@ from trajllm_graph.files import refuse_existing, replacing
 from trajllm_graph.persona.people import list_column
 from trajllm_graph.runs.tables import AGENT_COLUMNS
 from trajllm_graph.tabular import as_table, booleans, check, coordinates, numbers, read_table
+from trajllm_graph.text import FORMULA
 from trajllm_graph.vocabulary import (
     ADULT_AGE,
     ESCORTED_UNDER_AGE,
@@ -35,7 +36,6 @@ _ALIASES = dict.fromkeys(AGENT_COLUMNS, ()) | {
 }
 _SEXES = {"male": "male", "m": "male", "man": "male", "female": "female", "f": "female", "woman": "female"}
 _TEXT = ("name", "occupation", "industry", "background", "work_id", "school_id")
-_FORMULA = r"[=+\-@]"
 
 
 def write_personas(agents: pd.DataFrame, path: Path) -> None:
@@ -48,7 +48,7 @@ def write_personas(agents: pd.DataFrame, path: Path) -> None:
         if path.suffix.lower() == ".parquet":
             agents.to_parquet(scratch, index=False)
         else:
-            quoted = {name: agents[name].str.replace(f"^({_FORMULA})", r"'\1", regex=True) for name in _TEXT}
+            quoted = {name: agents[name].str.replace(f"^({FORMULA})", r"'\1", regex=True) for name in _TEXT}
             agents.assign(**quoted).to_csv(scratch, index=False, encoding="utf-8-sig")
 
 
@@ -64,7 +64,7 @@ def read_personas(source: str | Path | pd.DataFrame, city: City) -> pd.DataFrame
     table["sex"] = cells["sex"].str.lower().map(_SEXES)
     check(cells, "sex", table["sex"].notna(), "is neither male nor female")
     for name in _TEXT:
-        table[name] = cells[name].str.replace(f"^'({_FORMULA})", r"\1", regex=True).replace("", None)
+        table[name] = cells[name].str.replace(f"^'({FORMULA})", r"\1", regex=True).replace("", None)
     for trait in TRAITS:
         table[trait] = numbers(cells, trait, np.nan, low=0, high=1)
     for activity in LISTED_ACTIVITIES:

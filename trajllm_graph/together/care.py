@@ -11,6 +11,9 @@ from trajllm_graph.vocabulary import ADULT_AGE, AT_HOME, ESCORTED_UNDER_AGE, Act
 HANDOVER_MINUTES = 5
 LEAVE_BETWEEN = (195, 330)  # 07:15 to 09:30
 FETCH_BETWEEN = (480, 900)  # 12:00 to 19:00
+SHORTEST_ATTENDANCE = 60
+CARER_CHANCE_MINUTES = 45  # when choosing a carer, luck counts for up to so many minutes of its working hours,
+CARER_AGREEABLE_MINUTES = 15  # and a standard deviation of agreeableness for so many
 
 
 @dataclass
@@ -20,6 +23,21 @@ class Families(Columns):
     child: np.ndarray  # the eldest, whose preschool and hours its small siblings share
     morning: np.ndarray  # the adult who takes them, or who minds them on a day at home
     evening: np.ndarray  # the adult who fetches them
+
+
+@dataclass
+class PreschoolRuns(Columns):
+    """A family's two trips. Each handover begins at `drop` or `fetch`."""
+
+    school: np.ndarray
+    leave: np.ndarray
+    drop: np.ndarray
+    fetch: np.ndarray
+    back: np.ndarray
+    mode_out: np.ndarray
+    mode_back: np.ndarray
+    drop_id: np.ndarray
+    fetch_id: np.ndarray
 
 
 def small_children(drafts: Drafts, families: Families) -> tuple[np.ndarray, np.ndarray]:
@@ -33,47 +51,17 @@ def small_children(drafts: Drafts, families: Families) -> tuple[np.ndarray, np.n
 def plan_preschool(drafts: Drafts) -> Families:
     """Commit the preschool runs, and return the families whose children spend the day with an adult instead."""
     families, all_adults_busy = _families(drafts)
-    terrain, calendar, home = drafts.terrain, drafts.calendar, np.full(len(families), AT_HOME)
-    school, escort = terrain.people.school[families.child], np.full(len(families), Activity.ESCORT)
-    class_begins, class_ends = drafts.duty(families.child)
-
-    leave = np.clip(np.minimum(class_begins, drafts.duty(families.morning)[0]), *LEAVE_BETWEEN)
-    mode_out, minutes_out = terrain.trip(families.morning, home, school, escort, leave, shared=True)
-    drop = leave + minutes_out
-    off_duty = drafts.duty(families.evening)[1]
-    base = drafts.free_around(families.evening, np.maximum(off_duty - 1, 0))[2]
-    fetch = np.clip(
-        np.maximum(class_ends, off_duty + terrain.lead(families.evening, base, school, escort)), *FETCH_BETWEEN
-    )
-    fetch = np.minimum(fetch, terrain.closes(families.child, school, drop) - HANDOVER_MINUTES)
-    mode_back, minutes_back = terrain.trip(
-        families.evening, school, home, escort, fetch + HANDOVER_MINUTES, shared=True
-    )
-    back = fetch + HANDOVER_MINUTES + minutes_back
-
+    runs = _timetable(drafts, families)
     children, family = small_children(drafts, families)
-    goes = ((class_ends > 0) | all_adults_busy) & (school >= 0) & (fetch > drop + 60)
-    goes &= calendar.fits(families.morning, school, escort, drop, drop + HANDOVER_MINUTES)
-    goes &= calendar.fits(families.evening, school, escort, fetch, fetch + HANDOVER_MINUTES)
-    for rows, start, end in ((families.morning, leave, drop), (families.evening, fetch, back)):
-        goes &= calendar.is_clear(rows, start, end)
-    may_attend = calendar.is_clear(children, leave[family], back[family])
-    may_attend &= terrain.closes(children, school[family], drop[family]) >= fetch[family] + HANDOVER_MINUTES
-    goes[family[~may_attend]] = False
+    has_class = drafts.duty(families.child)[1] > 0
+    goes = (has_class | all_adults_busy) & _adults_can_go(drafts, families, runs)
+    goes[family[~_may_attend(drafts, children, runs[family])]] = False
 
-    going, length = np.flatnonzero(goes), terrain.day.length
-    children, family = children[goes[family]], family[goes[family]]
-    drop_id, fetch_id = drafts.joint_id(families.child, "drop-off"), drafts.joint_id(families.child, "pick-up")
-    adults = families.morning[going], families.evening[going], going, Activity.ESCORT
-    for morning, evening, i, activity in (adults, (children, children, family, Activity.EDUCATION)):
-        there = {"place": school[i], "activity": activity}
-        calendar.add(morning, 0, leave[i])
-        calendar.add(morning, drop[i], drop[i] + HANDOVER_MINUTES, mode=mode_out[i], joint=drop_id[i], **there)
-        calendar.add(evening, fetch[i], fetch[i] + HANDOVER_MINUTES, joint=fetch_id[i], **there)
-        calendar.add(evening, back[i], length, mode=mode_back[i])
-    calendar.add(
-        children, drop[family] + HANDOVER_MINUTES, fetch[family], place=school[family], activity=Activity.EDUCATION
-    )
+    _commit(drafts, families.morning[goes], families.evening[goes], runs[goes], Activity.ESCORT)
+    children, theirs = children[goes[family]], runs[family[goes[family]]]
+    _commit(drafts, children, children, theirs, Activity.EDUCATION)
+    in_class = {"place": theirs.school, "activity": Activity.EDUCATION}
+    drafts.calendar.add(children, theirs.drop + HANDOVER_MINUTES, theirs.fetch, **in_class)
     return families[~goes]
 
 
@@ -97,10 +85,56 @@ def _families(drafts: Drafts) -> tuple[Families, np.ndarray]:
 
     adults = np.flatnonzero(in_family & (people.age >= ADULT_AGE))
     duty_begins, duty_ends = drafts.duty(adults)
-    willing = 45 * drafts.draw(adults, "carer") + 15 * people.trait("agreeableness")[adults]
+    willing = CARER_CHANCE_MINUTES * drafts.draw(adults, "carer")
+    willing += CARER_AGREEABLE_MINUTES * people.trait("agreeableness")[adults]
     # Last evening's carer is at home now, so every family has an adult for the morning.
     still_at_work = 10_000 * (drafts.calendar.start_place[adults] != AT_HOME)
     morning = best_in_group(people.household[adults], duty_begins + willing - still_at_work)
     evening = best_in_group(people.household[adults], willing - duty_ends - still_at_work)
     eldest = children[best_in_group(people.household[children], people.age[children])]
     return Families(eldest, adults[morning], adults[evening]), duty_ends[morning] > 0
+
+
+def _timetable(drafts: Drafts, families: Families) -> PreschoolRuns:
+    """Take the children before class or work begins, and fetch them when both have ended."""
+    terrain, (child, morning, evening) = drafts.terrain, (families.child, families.morning, families.evening)
+    school = terrain.people.school[child]
+    home, escort = np.full(len(child), AT_HOME), np.full(len(child), Activity.ESCORT)
+    class_begins, class_ends = drafts.duty(child)
+
+    leave = np.clip(np.minimum(class_begins, drafts.duty(morning)[0]), *LEAVE_BETWEEN)
+    mode_out, minutes_out = terrain.trip(morning, home, school, escort, leave, shared=True)
+    drop, off_duty = leave + minutes_out, drafts.duty(evening)[1]
+    base = drafts.free_around(evening, np.maximum(off_duty - 1, 0))[2]
+    fetch = np.clip(np.maximum(class_ends, off_duty + terrain.lead(evening, base, school, escort)), *FETCH_BETWEEN)
+    fetch = np.minimum(fetch, terrain.closes(child, school, drop) - HANDOVER_MINUTES)
+    mode_back, minutes_back = terrain.trip(evening, school, home, escort, fetch + HANDOVER_MINUTES, shared=True)
+    back = fetch + HANDOVER_MINUTES + minutes_back
+    ids = drafts.joint_id(child, "drop-off"), drafts.joint_id(child, "pick-up")
+    return PreschoolRuns(school, leave, drop, fetch, back, mode_out, mode_back, *ids)
+
+
+def _adults_can_go(drafts: Drafts, families: Families, runs: PreschoolRuns) -> np.ndarray:
+    calendar, escort = drafts.calendar, np.full(len(families), Activity.ESCORT)
+    return np.asarray(
+        (runs.school >= 0)
+        & (runs.fetch > runs.drop + SHORTEST_ATTENDANCE)
+        & calendar.fits(families.morning, runs.school, escort, runs.drop, runs.drop + HANDOVER_MINUTES)
+        & calendar.fits(families.evening, runs.school, escort, runs.fetch, runs.fetch + HANDOVER_MINUTES)
+        & calendar.is_clear(families.morning, runs.leave, runs.drop)
+        & calendar.is_clear(families.evening, runs.fetch, runs.back)
+    )
+
+
+def _may_attend(drafts: Drafts, children: np.ndarray, runs: PreschoolRuns) -> np.ndarray:
+    stays_open = drafts.terrain.closes(children, runs.school, runs.drop) >= runs.fetch + HANDOVER_MINUTES
+    return np.asarray(stays_open & drafts.calendar.is_clear(children, runs.leave, runs.back))
+
+
+def _commit(drafts: Drafts, morning: np.ndarray, evening: np.ndarray, runs: PreschoolRuns, activity: Activity) -> None:
+    """`morning` are at home until the run and then make it; `evening` make the run back and then stay at home."""
+    calendar, there = drafts.calendar, {"place": runs.school, "activity": activity}
+    calendar.add(morning, 0, runs.leave)
+    calendar.add(morning, runs.drop, runs.drop + HANDOVER_MINUTES, mode=runs.mode_out, joint=runs.drop_id, **there)
+    calendar.add(evening, runs.fetch, runs.fetch + HANDOVER_MINUTES, joint=runs.fetch_id, **there)
+    calendar.add(evening, runs.back, drafts.terrain.day.length, mode=runs.mode_back)

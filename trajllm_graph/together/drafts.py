@@ -13,7 +13,9 @@ from trajllm_graph.randomness import uniform
 from trajllm_graph.vocabulary import AT_HOME, NOWHERE, Activity, Category, Decider
 
 SOCIAL = (Activity.MEAL, Activity.LEISURE, Activity.SPORT)
+SHORTEST_SOCIAL_STOP = 45  # a shorter one is not worth asking anyone along to
 JOINT_KINDS = ("drop-off", "pick-up", "outing", "meeting")
+_STEPS = {"outing": -1, "meeting": -2}  # a place is drawn by the step of the day; an agent's own count from 0
 
 
 @dataclass
@@ -59,13 +61,15 @@ class Drafts:
         length = length * (own.doing(*activities) & own.away & (own.category != int(Category.WORKPLACE)))
         return np.where(length.max(axis=1, initial=0) >= minutes, length.argmax(axis=1), -1)
 
-    def place_stop(self, hosts: np.ndarray, entry: np.ndarray, origin: np.ndarray, purpose: int) -> Choice:
+    def sets_off(self, rows: np.ndarray, entry: np.ndarray) -> np.ndarray:
+        """When each agent leaves for that entry, which is not its first."""
+        return np.asarray(self.agenda.until[rows, entry - 1], int)
+
+    def place_stop(self, hosts: np.ndarray, entry: np.ndarray, origin: np.ndarray, kind: str) -> Choice:
         """The hosts' drafted stops, each with a place near `origin`, or NOWHERE."""
-        activity, category, until, decided_by = (
-            column[hosts, entry].astype(int) for column in vars(self.agenda).values()
-        )
-        depart, zeros = self.agenda.until[hosts, entry - 1].astype(int), np.zeros(len(hosts), int)
-        position = Position(hosts, origin, depart, activity, zeros - purpose, entry, zeros, zeros)
+        activity, category, until, decided_by = self.agenda.entries(hosts, entry)
+        depart, zeros = self.sets_off(hosts, entry), np.zeros(len(hosts), int)
+        position = Position(hosts, origin, depart, activity, zeros + _STEPS[kind], entry, zeros, zeros)
         choice = Choice(hosts, activity, category, until, decided_by, entry, zeros + NOWHERE, zeros + AT_HOME)
         choice.place = self.find_place(position, choice)
         return choice

@@ -2,12 +2,15 @@
 
 import numpy as np
 
+from trajllm_graph.activity.planner import Choice
 from trajllm_graph.city.categories import minimum_ages
-from trajllm_graph.together.drafts import SOCIAL, Drafts
+from trajllm_graph.together.drafts import SHORTEST_SOCIAL_STOP, SOCIAL, Drafts
 from trajllm_graph.vocabulary import Decider
 
 AGREES = 0.6  # the chance that an average pair, both going out, tries to meet
+WARMTH_EFFECT = 0.15  # on the log of that chance, per standard deviation of either's agreeableness or extraversion
 SHORTEST_MEETING = 40
+MEETS_ON = 5  # meetings begin on a multiple of so many minutes
 MAX_DELAY = 150  # how much later than drafted a host will meet
 GUEST_TRAVEL = (12, 60)  # a guest travels for up to a fifth of its free time, within these minutes
 MAY_OVERRUN = 30  # into what either has to do next
@@ -15,18 +18,31 @@ MAY_OVERRUN = 30  # into what either has to do next
 
 def plan_meetings(drafts: Drafts, ties: np.ndarray) -> None:
     """`ties` is [kind, row]: each agent's partner of that kind, or -1."""
-    terrain, calendar = drafts.terrain, drafts.calendar
-    entry = drafts.stops(np.arange(len(terrain.people)), SOCIAL, 45)
+    entry = drafts.stops(np.arange(len(drafts.agenda)), SOCIAL, SHORTEST_SOCIAL_STOP)
     hosts, guests = _pairs(drafts, ties, entry > 0)
-    drafted = drafts.agenda.until[hosts, entry[hosts] - 1].astype(int)
+    stop, start, end, suits = _propose(drafts, hosts, guests, entry[hosts])
+    for rows in (hosts, guests):
+        suits &= drafts.calendar.fits(rows, stop.place, stop.activity, start, end)
+    stop, start, end = stop[suits], start[suits], end[suits]
+    there = {"place": stop.place, "activity": stop.activity, "joint": drafts.joint_id(stop.row, "meeting")}
+    for rows in (hosts[suits], guests[suits]):
+        drafts.calendar.add(rows, start, end, decided_by=Decider.SURVEY, **there)
+        drafts.cancel(rows, entry[rows])
+
+
+def _propose(
+    drafts: Drafts, hosts: np.ndarray, guests: np.ndarray, entry: np.ndarray
+) -> tuple[Choice, np.ndarray, np.ndarray, np.ndarray]:
+    """The host's stop with a place, when both could begin and end it, and whether that suits their drafts."""
+    terrain, drafted = drafts.terrain, drafts.sets_off(hosts, entry)
     host_since, host_till, _ = drafts.free_around(hosts, drafted)
     host_base = drafts.free_around(hosts, drafted - 1)[2]
     since, till, base = drafts.free_around(guests, drafted)
-    stop = drafts.place_stop(hosts, entry[hosts], host_base, purpose=2)
+    stop = drafts.place_stop(hosts, entry, host_base, "meeting")
 
     host_arrives = np.maximum(drafted, host_since) + terrain.lead(hosts, host_base, stop.place, stop.activity)
     guest_travel = terrain.lead(guests, base, stop.place, stop.activity)
-    start = -(-np.maximum(host_arrives, since + guest_travel) // 5) * 5
+    start = -(-np.maximum(host_arrives, since + guest_travel) // MEETS_ON) * MEETS_ON
     end = start + np.maximum(stop.until - host_arrives, SHORTEST_MEETING)
     end = np.minimum.reduce(
         [end, host_till + MAY_OVERRUN, till + MAY_OVERRUN, terrain.closes(hosts, stop.place, start)]
@@ -34,19 +50,7 @@ def plan_meetings(drafts: Drafts, ties: np.ndarray) -> None:
     suits = (stop.place >= 0) & (end - start >= SHORTEST_MEETING) & (start <= host_arrives + MAX_DELAY)
     suits &= guest_travel <= np.clip((till - since) // 5, *GUEST_TRAVEL)
     suits &= terrain.people.age[guests] >= minimum_ages()[stop.category]
-
-    rows, pair = np.concatenate([hosts, guests]), np.tile(np.arange(len(hosts)), 2)
-    suits &= (
-        calendar.fits(rows, stop.place[pair], stop.activity[pair], start[pair], end[pair]).reshape(2, -1).all(axis=0)
-    )
-    rows, pair = rows[suits[pair]], pair[suits[pair]]
-    there = {
-        "place": stop.place[pair],
-        "activity": stop.activity[pair],
-        "joint": drafts.joint_id(hosts, "meeting")[pair],
-    }
-    calendar.add(rows, start[pair], end[pair], decided_by=Decider.SURVEY, **there)
-    drafts.cancel(rows, entry[rows])
+    return stop, start, end, suits
 
 
 def _pairs(drafts: Drafts, ties: np.ndarray, going_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -57,7 +61,8 @@ def _pairs(drafts: Drafts, ties: np.ndarray, going_out: np.ndarray) -> tuple[np.
     hosts, guests = [], []
     for kind, partner in enumerate(ties):
         host = np.flatnonzero(available & (partner >= 0) & available[partner] & (turn > turn[partner]))
-        host = host[drafts.draw(host, f"meet {kind}") < AGREES * np.exp(0.15 * (warmth[host] + warmth[partner[host]]))]
+        chance = AGREES * np.exp(WARMTH_EFFECT * (warmth[host] + warmth[partner[host]]))
+        host = host[drafts.draw(host, f"meet {kind}") < chance]
         available[host] = available[partner[host]] = False
         hosts.append(host)
         guests.append(partner[host])

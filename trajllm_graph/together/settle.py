@@ -4,10 +4,12 @@ import numpy as np
 
 from trajllm_graph.activity.commitments import Commitments
 from trajllm_graph.together.care import mind_children, plan_preschool
+from trajllm_graph.together.catching_up import catch_up
+from trajllm_graph.together.crowds import gather_crowds
 from trajllm_graph.together.drafts import Drafts
 from trajllm_graph.together.meetings import plan_meetings
 from trajllm_graph.together.outings import plan_outings
-from trajllm_graph.together.responses import catch_up, gather_crowds, respond
+from trajllm_graph.together.responses import respond
 
 
 def settle(drafts: Drafts, ties: np.ndarray | None, last_day: np.ndarray) -> Commitments:
