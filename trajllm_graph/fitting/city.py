@@ -17,6 +17,7 @@ from trajllm_graph.fitting.calibration import ROUNDS
 from trajllm_graph.fitting.checkins import fit_checkins
 from trajllm_graph.fitting.diaries import check_enough, fit_diaries, with_census_of
 from trajllm_graph.fitting.geography import city_of_diaries
+from trajllm_graph.text import one_line
 
 
 def fit(
@@ -64,4 +65,4 @@ def fit(
 
 def _source(path: str | Path) -> str:
     """A file's name and fingerprint, fit for a comment."""
-    return f"{''.join(filter(str.isprintable, Path(path).name))}, sha256 {fingerprint(path)}"
+    return f"{one_line(Path(path).name)}, sha256 {fingerprint(path)}"
