@@ -10,6 +10,7 @@ import click
 
 from trajllm_graph.cli.output import json_option, print_json, print_table, progress_bar
 from trajllm_graph.files import refuse_existing
+from trajllm_graph.text import one_line
 
 if TYPE_CHECKING:
     from trajllm_graph.analysis.report import Report
@@ -104,7 +105,7 @@ def _print(report: "Report") -> None:
 
 
 def _wrapped(text: str) -> str:
-    return click.wrap_text("".join(filter(str.isprintable, text)), 100)
+    return click.wrap_text(one_line(text), 100)
 
 
 COMMANDS: list[click.Command] = [evaluate, compare]

@@ -1,14 +1,15 @@
 """Commands that build and show cities."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from trajllm_graph.cli.output import json_option, print_json, print_table
+from trajllm_graph.cli.output import json_option, option_group, print_json, print_table
+from trajllm_graph.text import one_line
 
 _FILE = click.Path(path_type=Path)
 _KINDS_SHOWN = 12
@@ -20,30 +21,26 @@ def _named_columns(context: click.Context, option: click.Parameter, pairs: tuple
     return {what.strip().lower(): name for what, _, name in (pair.partition("=") for pair in pairs)}
 
 
-def _building_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = (
-        click.option("--out", required=True, type=_FILE, metavar="DIR", help="A new folder for the city."),
-        click.option("--homes", type=_FILE, metavar="FILE", help="Residents by grid cell, point or zone."),
-        click.option("--population", type=_FILE, metavar="FILE", help="A census table: age, male, female."),
-        click.option("--bbox", metavar="W,S,E,N", help="Keep to this box, in degrees."),
-        click.option("--timezone", metavar="NAME", help="Such as Asia/Tokyo. By default, that of the places."),
-        click.option("--categories", type=_FILE, metavar="FILE", help="TOML that extends the category mappings."),
-        click.option(
-            "--column",
-            "columns",
-            multiple=True,
-            callback=_named_columns,
-            metavar="WHAT=NAME",
-            help="Name a column: place_id, name, category, lat, lon, popularity, opening_hours or residents.",
-        ),
-        click.option("--crs", metavar="EPSG:CODE", help="The system of coordinates that are not degrees."),
-        click.option("--name", help="The city's name."),
-        click.option("--credit", "credits", multiple=True, metavar="TEXT", help="A credit for exports to carry."),
-        json_option,
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+_building_options = option_group(
+    click.option("--out", required=True, type=_FILE, metavar="DIR", help="A new folder for the city."),
+    click.option("--homes", type=_FILE, metavar="FILE", help="Residents by grid cell, point or zone."),
+    click.option("--population", type=_FILE, metavar="FILE", help="A census table: age, male, female."),
+    click.option("--bbox", metavar="W,S,E,N", help="Keep to this box, in degrees."),
+    click.option("--timezone", metavar="NAME", help="Such as Asia/Tokyo. By default, that of the places."),
+    click.option("--categories", type=_FILE, metavar="FILE", help="TOML that extends the category mappings."),
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        callback=_named_columns,
+        metavar="WHAT=NAME",
+        help="Name a column: place_id, name, category, lat, lon, popularity, opening_hours or residents.",
+    ),
+    click.option("--crs", metavar="EPSG:CODE", help="The system of coordinates that are not degrees."),
+    click.option("--name", help="The city's name."),
+    click.option("--credit", "credits", multiple=True, metavar="TEXT", help="A credit for exports to carry."),
+    json_option,
+)
 
 
 @click.group()
@@ -151,9 +148,9 @@ def _print_report(summary: dict[str, Any]) -> None:
         click.echo(f"Nobody will visit what the city lacks: {', '.join(lacking)}.")
 
 
-def _print_lines(lines: Any) -> None:
+def _print_lines(lines: Iterable[str]) -> None:
     for line in lines:
-        click.echo("".join(filter(str.isprintable, line)))
+        click.echo(one_line(line))
 
 
 COMMANDS: list[click.Command] = [city]

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from trajllm_graph.cli.output import given, json_option, option_group, print_json
+from trajllm_graph.text import one_line
 
 base_url_option = click.option("--base-url", metavar="URL", help="An OpenAI-compatible server.  [default: OpenAI's]")
 model_option = click.option("--model", metavar="NAME", help="The chat model.  [default: gpt-4o-mini]")
@@ -34,7 +35,7 @@ def ask(folder: str, question: str, agent: int, as_json: bool, **options: Any) -
     if as_json:
         print_json(result)
     else:
-        name = "".join(filter(str.isprintable, result["name"]))
+        name = one_line(result["name"])
         click.echo(f"{name} (synthetic, from {len(result['memories'])} memories): {result['answer']}")
 
 

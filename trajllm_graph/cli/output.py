@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from trajllm_graph.text import one_line
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
@@ -36,7 +38,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title:
 
     table = Table(*headers, title=title, title_justify="left", box=box.SIMPLE_HEAD)
     for row in rows:
-        table.add_row(*("".join(filter(str.isprintable, str(cell))) for cell in row))
+        table.add_row(*(one_line(str(cell)) for cell in row))
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 200

@@ -13,8 +13,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from trajllm_graph.text import FORMULA
+
 CHUNK_ROWS = 15_000
-_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"  # noqa: RUF001 (some spreadsheets take the full-width signs too)
+_FORMULA = f"^({FORMULA})"
 
 
 def opened(path: Path) -> IO[bytes]:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 
 from trajllm_graph.errors import RunStopped
-from trajllm_graph.llm.schema import one_line
+from trajllm_graph.text import one_line
 
 _SPENT_QUOTA = ("insufficient_quota", "exceeded your current quota", "billing_hard_limit")
 _THIS_PROMPT = (

@@ -10,8 +10,9 @@ from typing import Any, Generic, TypeVar
 
 import jinja2
 
-from trajllm_graph.llm.schema import Schema, conform, one_line
+from trajllm_graph.llm.schema import Schema, conform
 from trajllm_graph.resources import resource
+from trajllm_graph.text import one_line
 
 Answer = TypeVar("Answer")
 Message = tuple[str, str]  # role and content

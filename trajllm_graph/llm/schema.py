@@ -6,6 +6,8 @@ They are written by hand because every token of a schema is paid for in every ca
 from collections.abc import Iterable
 from typing import Any
 
+from trajllm_graph.text import one_line
+
 Schema = dict[str, Any]
 
 CLOCK: Schema = {"type": "string", "pattern": "^([01][0-9]|2[0-3]):[0-5][0-9]$"}
@@ -55,9 +57,3 @@ def conform(value: Any, schema: Schema, name: str = "the reply") -> Any:
     if "enum" in schema and value not in schema["enum"]:
         raise ValueError(f"{name} is not one of the choices")
     return one_line(value)[: schema.get("maxLength")] if isinstance(value, str) else value
-
-
-def one_line(words: str) -> str:
-    """Text without line breaks or control characters, so that it cannot pose as another part of a prompt."""
-    joined = " ".join(words.split())
-    return joined if joined.isprintable() else "".join(filter(str.isprintable, joined))
