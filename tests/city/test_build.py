@@ -111,7 +111,7 @@ def test_a_box_across_the_date_line(tmp_path):
         ({"columns": {"category": "Sort"}}, "no column Sort"),
         ({"columns": {"categroy": "Sort"}}, "Did you mean 'category'"),
         ({"columns": {"category": "id"}}, "no place that people could visit"),
-        ({"crs": "metres"}, "Unknown coordinate system"),
+        ({"crs": "metres"}, "is not a coordinate system"),
     ],
 )
 def test_bad_options(tmp_path, options, message):

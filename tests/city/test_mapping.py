@@ -27,6 +27,8 @@ MAPPING = CategoryMap()
         ("shop=quux", "other_shop"),
         ("amenity=quux;restaurant", "restaurant"),
         ("amenity=atm|shop=convenience", "grocery"),
+        ("amenity=Supermarket", "grocery"),
+        ("amenity=quux_bar", None),
         ("amenity=quux", None),
         ("", None),
     ],

@@ -177,3 +177,45 @@ def test_real_files(real_data, name, options, timezone, least):
     assert len(real_places(city)) > least
     assert sum(city.report["unmapped"].values()) < 0.03 * city.report["kept"]
     assert city.credits
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["OBJECTID", "Business Name", "Business Type", "POINT_Y", "POINT_X"],
+        ["no", "facility_name", "locationType", "decimalLatitude", "decimalLongitude"],
+        ["id", "name", "venue_type", "Y_COORD", "X_COORD"],
+    ],
+)
+def test_other_usual_column_names(tmp_path, names):
+    assert_is_town(build(tmp_path, PLACES.set_axis(names, axis=1)), PLACES)
+
+
+def test_unknown_column_names_are_not_taken_for_a_published_layout(tmp_path):
+    PLACES.set_axis(["nr", "nimi", "laji", "leveys", "pituus"], axis=1).to_csv(
+        tmp_path / "p.tsv", sep="\t", index=False
+    )
+    with pytest.raises(InputError, match=r"no column lat.*'leveys'.*--column lat=NAME"):
+        read_places(tmp_path / "p.tsv")
+
+
+@pytest.mark.parametrize("name", ["p.geojson", "p.geojsonl"])
+def test_a_feature_that_gdal_would_skip_is_refused(tmp_path, name):
+    layer().to_file(tmp_path / name)
+    assert len(read_places(tmp_path / name).rows) == 40
+    lines = (tmp_path / name).read_text("utf-8").splitlines()
+    lines[20] = lines[20].replace('"Feature"', '"Place"') if name == "p.geojson" else lines[20][:30]
+    (tmp_path / name).write_text("\n".join(lines), "utf-8")
+    with pytest.raises(InputError, match="1 of its 40 features cannot be read"):
+        read_places(tmp_path / name)
+
+
+def test_a_shapefile_with_names_cut_short_or_a_part_missing(tmp_path):
+    places = layer().rename(columns={"category": "business_t"}).assign(opening_ho="Mo-Fr 09:00-12:00")
+    places.to_file(tmp_path / "p.shp")
+    city = tg.build_city(tmp_path / "p.shp")
+    assert_is_town(city, PLACES)
+    assert city.report["own_hours"] == len(PLACES)
+    (tmp_path / "p.dbf").unlink()
+    with pytest.raises(InputError, match=r"needs its p\.dbf"):
+        read_places(tmp_path / "p.shp")

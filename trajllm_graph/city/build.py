@@ -84,6 +84,5 @@ def _homes(
     homes = housing.near_places(housing.homes_from_buildings(selection.dwellings), points, plane)
     if len(homes) >= max(housing.MIN_DWELLINGS, len(points) / housing.PLACES_PER_DWELLING):
         return homes, f"Homes are the {len(homes):,} buildings tagged as residential, with residents by floor area."
-    return housing.estimated_homes(
-        points, plane
-    ), "Homes are an estimate from where the places are. --homes does better."
+    homes = housing.estimated_homes(points, plane)
+    return homes, "Homes are an estimate from where the places are. --homes does better."

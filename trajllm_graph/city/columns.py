@@ -3,16 +3,28 @@
 import pandas as pd
 
 USER_ALIASES = ("user_id", "uid", "person_id", "agent_id")
+GEOMETRY_ALIASES = ("wkt", "geom", "the_geom")
 PLACE_ALIASES = {
     "place_id": ("venue_id", "fsq_place_id", "fsq_id", "poi_id", "location_id", "placekey", "id", "osm_id"),
-    "name": ("place_name", "venue_name", "poi_name", "location_name", "title", "label"),
+    "name": (
+        *("place_name", "venue_name", "poi_name", "location_name", "business_name", "facility_name", "display_name"),
+        *("title", "label"),
+    ),
     "category": (
         *("venue_category", "venue_category_name", "category_name", "fsq_category_labels", "categories"),
-        *("primary_category", "main_category", "top_category", "poi_category", "place_type", "poi_type"),
+        *("primary_category", "main_category", "top_category", "poi_category", "place_category", "business_category"),
+        *("place_type", "poi_type", "venue_type", "location_type", "business_type", "facility_type", "primary_type"),
         *("fclass", "type", "kind", "class"),
     ),
-    "lat": ("latitude", "lat_deg", "venue_lat", "y", "northing"),
-    "lon": ("longitude", "lng", "long", "lon_deg", "venue_lon", "x", "easting"),
+    "lat": (
+        *("latitude", "lat_deg", "venue_lat", "poi_lat", "location_lat", "lat_dd", "decimal_latitude"),
+        *("y", "point_y", "y_coord", "y_coordinate", "northing"),
+    ),
+    "lon": (
+        *("longitude", "lng", "long", "lon_deg", "venue_lon", "venue_lng", "poi_lon", "poi_lng", "location_lon"),
+        *("location_lng", "lon_dd", "long_dd", "decimal_longitude"),
+        *("x", "point_x", "x_coord", "x_coordinate", "easting"),
+    ),
     "popularity": ("checkins", "checkin_count", "checkins_count", "visits", "visit_count", "visitors", "weight"),
     "opening_hours": ("hours",),
 }

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.city.columns import PLACE_ALIASES
+from trajllm_graph.city.columns import GEOMETRY_ALIASES, PLACE_ALIASES
 from trajllm_graph.city.readers import features
 from trajllm_graph.errors import InputError, require
 from trajllm_graph.geo import Plane, haversine_km
@@ -23,7 +23,7 @@ PLACES_PER_DWELLING = 100  # and so it is with more places than this for each of
 
 _RESIDENTS = (
     *("population", "pop", "total_population", "population_total", "total_pop", "tot_pop", "tot_p", "pop_total"),
-    *("inhabitants", "people", "persons", "count", "weight", "value", "z"),
+    *("population_count", "inhabitants", "people", "persons", "count", "weight", "value", "z"),
 )
 _CELLS_PER_ZONE = 25
 
@@ -33,7 +33,7 @@ def homes_from_file(path: str | Path, plane: Plane, column: str | None = None, c
     path = existing_file(path)
     if path.suffix.lower() in (".tif", ".tiff"):
         raise InputError(f"{path} is a raster. Make a table of it with: gdal2xyz -skipnodata -csv, headed x,y,z.")
-    aliases: dict[str, Sequence[str]] = {"residents": column or _RESIDENTS, "geometry": ("wkt", "geom")}
+    aliases: dict[str, Sequence[str]] = {"residents": column or _RESIDENTS, "geometry": GEOMETRY_ALIASES}
     aliases |= {name: PLACE_ALIASES[name] for name in ("lat", "lon")}
     if features.is_spatial(path):
         layers = features.read_layers(path, aliases, crs)

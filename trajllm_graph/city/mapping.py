@@ -46,9 +46,10 @@ class CategoryMap:
                 self._phrases[_phrase(entry)] = label
 
     def _tag(self, tag: str) -> str | None:
+        """A value that no list has under its key may be a known phrase, as in a user's own `amenity` column."""
         key, _, values = tag.lower().partition("=")
         tags = (f"{key}={value.strip()}" for value in (*values.split(";"), "*"))
-        return next((self._tags[each] for each in tags if each in self._tags), None)
+        return next((self._tags[each] for each in tags if each in self._tags), self._phrases.get(_phrase(values)))
 
     def _hierarchy(self, kind: str) -> str | None:
         return next(filter(None, (self._words(level) for level in (kind, *reversed(kind.split(">"))))), None)

@@ -17,6 +17,7 @@ MAX_ROWS = 50_000_000
 HEADER_WITHIN_ROWS = 30
 _CHUNK_ROWS = 50_000
 _INVISIBLE = "\x1b\\[[0-9;]*m|[\\x00-\\x08\\x0e-\\x1f\x7f\u200b\ufeff]"  # colour codes and control characters
+_DECIMAL = re.compile(r"\s*-?\d+[.,]\d+\s*")  # a row that holds one is no header
 _FOOTER = re.compile(r"(grand )?totals?:?|sum|```", re.IGNORECASE)
 
 Aliases = Mapping[str, Sequence[str]]
@@ -122,9 +123,9 @@ def _find_header(path: Path, ways: Mapping[str, Rows], columns: Aliases, layouts
         raise InputError(f"{path} is empty.")
     best = max(rows, key=lambda row: (row.known, len(row.names)))
     if best.known < 2:
-        widths = {len(row.names) for row in rows if row.reading == "\t"}
+        tabbed = [row.names for row in rows if row.reading == "\t"]
         for layout in layouts:
-            if widths == {len(layout)}:
+            if {len(cells) for cells in tabbed} == {len(layout)} and any(map(_DECIMAL.fullmatch, tabbed[0])):
                 return _Header(len(layout), "\t", 0, layout)
         if any("\ufffd" in name or "\0" in name for name in best.names):
             raise not_utf8(path)

@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -30,7 +30,9 @@ from trajllm_graph.tabular import (
 )
 
 WGS84 = "EPSG:4326"
-_GDAL_SUFFIXES = (".geojson", ".json", ".geojsonl", ".geojsons", ".geojsonseq", ".gpkg", ".shp", ".zip", ".fgb", ".kml")
+_GEOJSON_SUFFIXES, _GEOJSON_LINES_SUFFIXES = (".geojson", ".json"), (".geojsonl", ".geojsons", ".geojsonseq")
+_LAYERED_SUFFIXES = (".gpkg", ".zip", ".kml")
+_GDAL_SUFFIXES = (*_GEOJSON_SUFFIXES, *_GEOJSON_LINES_SUFFIXES, *_LAYERED_SUFFIXES, ".shp", ".fgb")
 _PARQUET_SUFFIXES = (".parquet", ".geoparquet")
 _EQUAL_AREA = "EPSG:6933"
 
@@ -47,6 +49,8 @@ def is_spatial(path: Path) -> bool:
 
 def read_source(path: Path, aliases: Aliases, required: Collection[str], crs: str | None) -> Source:
     """The places in every layer that says what kind its features are."""
+    if path.suffix.lower() in (".shp", ".zip"):
+        aliases = _also_cut_short(aliases)
     layers = [(layer, flatten(layer)) for layer in read_layers(path, aliases, crs)]
     if len(layers) > 1:
         layers = [pair for pair in layers if has_kinds(as_table(pair[1].head(1), path, aliases))] or layers
@@ -71,14 +75,17 @@ def area_m2(shapes: Any) -> np.ndarray:
     return np.asarray(shapes.to_crs(_EQUAL_AREA).area)
 
 
-def read_layers(path: Path, aliases: Aliases, crs: str | None) -> list[Layer]:
-    """A file's layers in WGS 84. Of a large Parquet file, only the columns that may be wanted are read."""
-    require("geopandas", "geo")
+def read_layers(path: Path, aliases: Aliases | None, crs: str | None) -> list[Layer]:
+    """A file's layers in WGS 84. Of a Parquet file, which may be large, only the columns in `aliases` are read."""
+    geopandas = require("geopandas", "geo")
+    if path.suffix.lower() == ".shp":
+        _check_companions(path)
     with _reading(path), warnings.catch_warnings(action="ignore"):  # GDAL warns of mixed types and repeated ids
         layers = [_parquet_layer(path, aliases)] if path.suffix.lower() in _PARQUET_SUFFIXES else _gdal_layers(path)
-    if not any(map(len, layers)):
-        raise InputError(f"{path} holds no features.")
-    return [_in_degrees(path, layer, crs) for layer in layers if len(layer)]
+    layers = [layer for layer in layers if len(layer) and isinstance(layer, geopandas.GeoDataFrame)]
+    if not layers:
+        raise InputError(f"{path} holds no features with shapes.")
+    return [_in_degrees(path, layer, crs) for layer in layers]
 
 
 def positions(table: pd.DataFrame, crs: str | None) -> tuple[np.ndarray, np.ndarray]:
@@ -90,19 +97,19 @@ def positions(table: pd.DataFrame, crs: str | None) -> tuple[np.ndarray, np.ndar
     for column in ("lat", "lon"):
         if column not in table:
             raise missing_column(table, column, PLACE_ALIASES[column], f"Name yours with --column {column}=NAME.")
-    if crs is None or _crs(crs).equals(WGS84):
+    if crs is None or coordinate_system(crs).equals(WGS84):
         return coordinates(table, projected="If these are projected metres, name their system, as in --crs EPSG:3067")
-    transformer = require("pyproj", "geo").Transformer.from_crs(_crs(crs), WGS84, always_xy=True)
+    transformer = require("pyproj", "geo").Transformer.from_crs(coordinate_system(crs), WGS84, always_xy=True)
     lon, lat = transformer.transform(numbers(table, "lon", np.nan), numbers(table, "lat", np.nan))
     return lat, lon
 
 
-def _crs(name: str) -> Any:
+def coordinate_system(name: str) -> Any:
     pyproj = require("pyproj", "geo")
     try:
         return pyproj.CRS(f"EPSG:{name}" if name.isdigit() else name)
     except pyproj.exceptions.CRSError:
-        raise InputError(f"Unknown coordinate system {name!r}. Give one like EPSG:3067.") from None
+        raise InputError(f"--crs {name!r} is not a coordinate system. Give one such as EPSG:3067.") from None
 
 
 def _in_degrees(path: Path, layer: Layer, crs: str | None) -> Layer:
@@ -113,25 +120,64 @@ def _in_degrees(path: Path, layer: Layer, crs: str | None) -> Layer:
     if max(east, north) > 360:
         if crs is None:
             raise InputError(f"{path} holds projected numbers, not degrees. Name their system, as in --crs EPSG:3067.")
-        return layer.set_crs(_crs(crs), allow_override=True).to_crs(WGS84)
+        return layer.set_crs(coordinate_system(crs), allow_override=True).to_crs(WGS84)
     if north > 90:
         raise InputError(f"{path} has latitudes beyond 90 degrees. Latitude and longitude look swapped.")
     has_datum = layer.crs is not None and layer.crs.is_geographic
     return layer.to_crs(WGS84) if has_datum else layer.set_crs(WGS84, allow_override=True)
 
 
+def _also_cut_short(aliases: Aliases) -> Aliases:
+    """A shapefile keeps ten letters of a column's name."""
+    return {
+        name: others if isinstance(others, str) else [*others, *(each[:10] for each in (name, *others))]
+        for name, others in aliases.items()
+    }
+
+
+def _check_companions(shapefile: Path) -> None:
+    for suffix in (".shx", ".dbf"):
+        if not any(shapefile.with_suffix(each).exists() for each in (suffix, suffix.upper())):
+            raise InputError(f"{shapefile} needs its {shapefile.with_suffix(suffix).name} beside it.")
+
+
 def _gdal_layers(path: Path) -> list[Layer]:
     pyogrio = require("pyogrio", "geo")
     read = partial(pyogrio.read_dataframe, path, on_invalid="ignore")  # a broken shape is one place with no position
-    if path.suffix.lower() not in (".gpkg", ".zip", ".kml"):  # listing layers would parse a GeoJSON file twice
-        return [read()]
-    return [read(layer=name) for name, shape in pyogrio.list_layers(path) if shape]
+    if path.suffix.lower() in _LAYERED_SUFFIXES:  # listing layers would parse a GeoJSON file twice
+        return [read(layer=name) for name, shape in pyogrio.list_layers(path) if shape]
+    written, layer = _geojson_features(path), read()
+    if len(layer) < written:
+        raise InputError(
+            f"{path}: {written - len(layer):,} of its {written:,} features cannot be read. "
+            'Each must be a whole JSON object with "type": "Feature".'
+        )
+    return [layer]
 
 
-def _parquet_layer(path: Path, aliases: Aliases) -> Layer:
+def _geojson_features(path: Path) -> int:
+    """How many features a GeoJSON file lists (0 for other files), since GDAL skips a malformed one in silence."""
+    if path.suffix.lower() in _GEOJSON_LINES_SUFFIXES:
+        with path.open("rb") as lines:  # a record begins with a separator, if the file has them, or else a line
+            firsts = [line[:1] for line in lines if line.strip()]
+        return firsts.count(b"\x1e") or len(firsts)
+    if path.suffix.lower() in _GEOJSON_SUFFIXES:
+        with suppress(ValueError):  # GDAL reads more than strict JSON
+            return int(json.loads(path.read_bytes(), object_hook=_count_features))
+    return 0
+
+
+def _count_features(members: dict[str, Any]) -> int:
+    """Stands for each JSON object, so that none is kept in memory."""
+    return len(members["features"]) if isinstance(members.get("features"), list) else 0
+
+
+def _parquet_layer(path: Path, aliases: Aliases | None) -> Layer:
     geopandas, schema = require("geopandas", "geo"), pq.read_schema(path)
     shape = _shape_column(schema)
-    wanted = column_keys({**aliases, "nested": NESTED_COLUMNS})
+    if shape is None:
+        raise InputError(f"{path} has no geometry column.")
+    wanted = column_keys({"all": schema.names} if aliases is None else {**aliases, "nested": NESTED_COLUMNS})
     table = pq.read_table(path, columns=[name for name in schema.names if name == shape or column_key(name) in wanted])
     described = json.loads((schema.metadata or {}).get(b"geo", "{}")).get("columns", {}).get(shape, {})
     attributes = table.drop_columns(shape).to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from trajllm_graph.city.readers.source import OSM_KEYS, OSM_OTHER_KEYS
+from trajllm_graph.city.readers.source import OSM_DETAILS, OSM_KEYS, OSM_OTHER_KEYS
 
 NESTED_COLUMNS = ("names", "categories", "taxonomy", "basic_category", "tags", "other_tags")
-_TAGS = (*OSM_KEYS, *OSM_OTHER_KEYS, "name", "opening_hours", "building:levels", "access")
+_TAGS = (*OSM_KEYS, *OSM_OTHER_KEYS, *OSM_DETAILS)
 
 
 def is_overture(layer: pd.DataFrame) -> bool:

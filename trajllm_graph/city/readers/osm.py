@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from trajllm_graph.city.readers.source import OSM_KEYS, Source, place_aliases, source_of
+from trajllm_graph.city.readers.source import OSM_DETAILS, OSM_KEYS, Source, place_aliases, source_of
 from trajllm_graph.errors import InputError, require
 from trajllm_graph.geo import EARTH_RADIUS_KM
 from trajllm_graph.tabular import as_table, existing_file
 
 MAX_OVERPASS_BYTES = 2**30
 _KEYS = (*OSM_KEYS, "building")
-TAGS = (*_KEYS, "name", "opening_hours", "building:levels", "access")
+TAGS = (*_KEYS, *OSM_DETAILS)
 _METRES_PER_DEGREE = math.radians(1000 * EARTH_RADIUS_KM)
 
 Outline = Sequence[tuple[float, float]]  # latitudes and longitudes

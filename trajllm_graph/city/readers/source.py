@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.city.columns import PLACE_ALIASES, USER_ALIASES, own_kinds
+from trajllm_graph.city.columns import GEOMETRY_ALIASES, PLACE_ALIASES, USER_ALIASES, own_kinds
 from trajllm_graph.errors import unknown
 from trajllm_graph.tabular import missing_column, numbers
 
@@ -16,10 +16,11 @@ FOURSQUARE_CREDIT = "Foursquare (for its research check-ins, cite Yang, Zhang, Z
 
 OSM_KEYS = ("amenity", "shop", "leisure", "tourism", "healthcare", "office", "craft", "historic")
 OSM_OTHER_KEYS = ("highway", "railway", "public_transport", "building")  # these count only where there is no other
+OSM_DETAILS = ("name", "opening_hours", "building:levels", "access")
 _DETAILS = {
     "user": USER_ALIASES,
     "time": ("utc_timestamp", "utc_time", "local_time", "checkin_time"),
-    "geometry": ("wkt", "geom"),
+    "geometry": GEOMETRY_ALIASES,
     "levels": ("building:levels", "num_floors"),
     "access": (),
     "operating_status": (),
