@@ -58,6 +58,27 @@ def test_bad_zones_are_named(week, tmp_path, exported, columns, geometry, option
         exported(week, "od", zones=tmp_path / "zones.gpkg", **options)
 
 
+@pytest.mark.parametrize("name", ["z.csv", "z.parquet"])
+def test_a_plain_table_is_no_zones(week, tmp_path, exported, name):
+    table = pd.DataFrame({"id": [1], "people": [2]})
+    (table.to_csv if name == "z.csv" else table.to_parquet)(tmp_path / name)
+    with pytest.raises(InputError, match=r"no features with shapes|no geometry"):
+        exported(week, "od", zones=tmp_path / name)
+
+
+def test_zones_are_found_among_layers_and_without_their_system(week, tmp_path, exported):
+    zones = gpd.GeoDataFrame({"id": ["east"]}, geometry=[EAST.segmentize(0.01)], crs=4326).to_crs(6677)
+    zones.set_geometry(zones.centroid).to_file(tmp_path / "z.gpkg", layer="centres")
+    zones.to_file(tmp_path / "z.gpkg", layer="zones")
+    zones.to_file(tmp_path / "z.shp")
+    (tmp_path / "z.prj").unlink()
+    layered = pd.read_csv(exported(week, "od", zones=tmp_path / "z.gpkg"))
+    assert set(layered["origin"]) == {"east", "outside"}
+    with pytest.raises(InputError, match="--crs"):
+        exported(week, "od", zones=tmp_path / "z.shp")
+    assert pd.read_csv(exported(week, "od", zones=tmp_path / "z.shp", crs="6677")).equals(layered)
+
+
 def test_occupancy_counts_people_in_each_real_hour(awkward, exported):
     table, stays = pd.read_parquet(exported(awkward, "occupancy", ".parquet")), awkward.stays
     assert table["start"].nunique() == 73

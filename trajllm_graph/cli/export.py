@@ -21,7 +21,7 @@ _LISTING = "\b\nFormats:\n" + "\n".join(f"  {name:12}{each.description}" for nam
 @click.option("--resolution", type=int, help="od: the H3 resolution, 0 to 15.  [default: 8]")
 @click.option("--zones", type=click.Path(path_type=Path), help="od: a file of polygons, in place of H3 cells.")
 @click.option("--zone-id", metavar="COLUMN", help="od: the column that names a zone.")
-@click.option("--crs", metavar="EPSG:N", help="matsim: the network's coordinate system.  [default: the UTM zone]")
+@click.option("--crs", metavar="EPSG:N", help="matsim: the network's system, if not UTM. od: that of the zones.")
 @click.option("--persons", flag_value=True, default=None, help="sumo: car and bike trips as person trips too.")
 @click.option("--max-contacts", type=int, help="contacts: sample co-presence above this many a visit.  [default: 20]")
 @json_option

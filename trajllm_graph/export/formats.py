@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trajllm_graph.errors import InputError, unknown
-from trajllm_graph.files import replacing
+from trajllm_graph.files import refuse_existing, replacing
 
 if TYPE_CHECKING:
     from trajllm_graph.runs.saved import SavedRun
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], None]
 
 _TABLE, _JSON, _XML = (".csv", ".parquet"), (".geojson", ".json"), (".xml",)
+_EITHER, _SHAPES = ("stays", "trips"), "Stays as points, or trips as lines"
 _MISLEADING = {*_TABLE, *_JSON, *_XML, ".tsv", ".xlsx", ".xls", ".gpkg", ".shp", ".zip", ".bz2", ".xz", ".zst"}
 
 
@@ -25,24 +26,30 @@ class Format:
     suffixes: tuple[str, ...]
     writer: str  # module.function in this package, imported on use; it returns the number of rows written
     options: tuple[str, ...] = ()
+    tables: tuple[str, ...] = ()  # what the option `table` chooses among, if the format has it
 
     @property
     def suffix(self) -> str:
         return self.suffixes[0]
 
+    def takes(self, option: str) -> bool:
+        return bool(self.tables) if option == "table" else option in self.options
+
 
 FORMATS = {
-    "csv": Format("Stays, trips or agents as a plain table", _TABLE, "tables.write_csv", ("table",)),
-    "geoparquet": Format("Stays as points, or trips as lines", (".parquet",), "geometry.write_geoparquet", ("table",)),
-    "geojson": Format("Stays as points, or trips as lines", _JSON, "geometry.write_geojson", ("table",)),
+    "csv": Format("Stays, trips or agents as a plain table", _TABLE, "tables.write_csv", tables=(*_EITHER, "agents")),
+    "geoparquet": Format(_SHAPES, (".parquet",), "geometry.write_geoparquet", tables=_EITHER),
+    "geojson": Format(_SHAPES, _JSON, "geometry.write_geojson", tables=_EITHER),
     "kepler": Format("Animated trips for kepler.gl", _JSON, "geometry.write_kepler"),
-    "trackintel": Format("Staypoints or triplegs for trackintel", (".csv",), "tracks.write_trackintel", ("table",)),
+    "trackintel": Format("Staypoints or triplegs for trackintel", (".csv",), "tracks.write_trackintel", tables=_EITHER),
     "points": Format("Trajectories for scikit-mobility, fastmob and MovingPandas", _TABLE, "tracks.write_points"),
     "matsim": Format("A MATSim population with plans", _XML, "matsim.write_matsim", ("crs",)),
     "sumo": Format(
         "Vehicle and person trips for SUMO's duarouter", (".rou.xml", ".xml"), "sumo.write_sumo", ("persons",)
     ),
-    "od": Format("Trips between zones, by hour and mode", _TABLE, "od.write_od", ("resolution", "zones", "zone_id")),
+    "od": Format(
+        "Trips between zones, by hour and mode", _TABLE, "od.write_od", ("resolution", "zones", "zone_id", "crs")
+    ),
     "occupancy": Format("People at each place in each hour", _TABLE, "occupancy.write_occupancy"),
     "contacts": Format(
         "Who was with whom, where and for how long", _TABLE, "contacts.write_contacts", ("max_contacts",)
@@ -85,19 +92,20 @@ def export(
     return Exported(path, name, rows, source.credit)
 
 
-def _check_options(name: str, given: Iterable[str]) -> None:
+def _check_options(name: str, given: dict[str, Any]) -> None:
     for option in given:
-        if option not in FORMATS[name].options:
-            takers = [other for other, format in FORMATS.items() if option in format.options]
+        if not FORMATS[name].takes(option):
+            takers = [other for other, format in FORMATS.items() if format.takes(option)]
             hint = f"is for {', '.join(takers)}, not for {name}" if takers else "is no option of any format"
             raise InputError(f"--{option.replace('_', '-')} {hint}.")
+    if "table" in given and given["table"] not in FORMATS[name].tables:
+        raise unknown("table", given["table"], FORMATS[name].tables)
 
 
 def _check_path(name: str, path: Path) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the file to write, such as {path / (name + FORMATS[name].suffix)}.")
-    if path.exists():
-        raise InputError(f"{path} already exists, and is never overwritten. Choose another --out.")
+    refuse_existing(path)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in _MISLEADING and suffix not in FORMATS[name].suffixes:
         raise InputError(f"{name} is written as {' or '.join(FORMATS[name].suffixes)}, not as {suffix}. Change --out.")

@@ -9,14 +9,14 @@ import pandas as pd
 import pyarrow as pa
 
 from trajllm_graph.export.sinks import arrow, as_text, chunks, opened, write_parquet
-from trajllm_graph.export.source import Source, is_trips, unix_seconds
+from trajllm_graph.export.source import Source, unix_seconds
 
 _WKB_POINT = bytes([1, 1, 0, 0, 0])  # little-endian, then the type
 _WKB_LINE = bytes([1, 2, 0, 0, 0, 2, 0, 0, 0])  # and two points
 
 
 def write_geoparquet(source: Source, path: Path, table: str = "stays") -> int:
-    lines = is_trips(table)
+    lines = table == "trips"
     kind, header, frames = ("LineString", _WKB_LINE, source.trips()) if lines else ("Point", _WKB_POINT, source.stays())
     coordinates = line_ends if lines else points
     column = {"encoding": "WKB", "geometry_types": [kind]}  # no "crs" means longitude and latitude
@@ -26,7 +26,7 @@ def write_geoparquet(source: Source, path: Path, table: str = "stays") -> int:
 
 
 def write_geojson(source: Source, path: Path, table: str = "stays") -> int:
-    if is_trips(table):
+    if table == "trips":
         return _write_features(source, path, source.trips(), "LineString", lambda trips: line_ends(trips).tolist())
     return _write_features(source, path, source.stays(), "Point", lambda stays: points(stays).tolist())
 

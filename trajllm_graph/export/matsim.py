@@ -10,9 +10,10 @@ from xml.sax.saxutils import escape, quoteattr
 import numpy as np
 import pandas as pd
 
+from trajllm_graph.city.readers.features import WGS84, coordinate_system
 from trajllm_graph.errors import InputError, require
 from trajllm_graph.export.sinks import opened
-from trajllm_graph.export.source import Source, begins_anew, merged, purposes, unix_seconds
+from trajllm_graph.export.source import VISIT_COLUMNS, Source, begins_anew, merged, purposes, unix_seconds
 from trajllm_graph.geo import Plane
 
 _AGENT_DAYS_AT_ONCE = 20_000
@@ -54,10 +55,11 @@ def _person(agent: dict[Any, Any], plan: str) -> str:
 
 def _plans(source: Source, agent_ids: list[int], projection: Any) -> Iterator[str]:
     """Each agent's activities, with a leg between each two: every change of place is one trip."""
-    columns = ["agent_id", "activity", "category", "place_id", "lat", "lon", "start", "end"]
-    stays = source.run.read("stays", columns, agents=agent_ids, dates=source.dates)
+    stays = source.run.read("stays", VISIT_COLUMNS, agents=agent_ids, dates=source.dates)
     trips = source.run.read("trips", agents=agent_ids, dates=source.dates)
-    visits = merged(pd.concat([_left_at_once(source, trips)[columns], stays]).sort_values("agent_id", kind="stable"))
+    visits = merged(
+        pd.concat([_left_at_once(source, trips)[VISIT_COLUMNS], stays]).sort_values("agent_id", kind="stable")
+    )
     legs = _legs(source, trips)
     first = begins_anew(visits, ["agent_id"])
     x, y = projection.transform(visits["lon"].to_numpy(), visits["lat"].to_numpy())
@@ -109,11 +111,7 @@ def _utm_zone(centre: Plane) -> str:
 
 def _projection(name: str) -> tuple[str, Any]:
     """A coordinate system's standard name, and the transformer into it."""
-    pyproj = require("pyproj", "geo")
-    try:
-        crs = pyproj.CRS.from_user_input(name)
-    except pyproj.exceptions.CRSError:
-        raise InputError(f"--crs {name!r} is not a coordinate system. Give one such as EPSG:3067.") from None
+    crs = coordinate_system(name)
     if not crs.is_projected or crs.axis_info[0].unit_name != "metre":
         raise InputError(f"MATSim needs coordinates in metres, and --crs {name} has {crs.axis_info[0].unit_name}.")
-    return crs.to_string(), pyproj.Transformer.from_crs("EPSG:4326", crs, always_xy=True)
+    return crs.to_string(), require("pyproj", "geo").Transformer.from_crs(WGS84, crs, always_xy=True)

@@ -7,12 +7,15 @@ import h3
 import numpy as np
 import pandas as pd
 
+from trajllm_graph.city.readers.features import read_layers
 from trajllm_graph.errors import InputError, require, unknown
 from trajllm_graph.export.sinks import write_table
 from trajllm_graph.export.source import Source
+from trajllm_graph.tabular import existing_file
 
 DEFAULT_RESOLUTION = 8  # cells of about 0.7 km²
 OUTSIDE = "outside"
+_AREAS = ("Polygon", "MultiPolygon")
 _USUAL_IDS = ("zone_id", "zone", "taz", "id", "code", "geoid", "name")
 
 
@@ -22,15 +25,16 @@ def write_od(
     resolution: int | None = None,
     zones: str | Path | None = None,
     zone_id: str | None = None,
+    crs: str | None = None,
 ) -> int:
     if zones is not None and resolution is not None:
         raise InputError("--resolution sizes H3 cells, and --zones replaces them. Give one or the other.")
-    if zones is None and zone_id is not None:
-        raise InputError("--zone-id names a column of the --zones file. Give that too.")
+    if zones is None and (zone_id or crs):
+        raise InputError(f"{'--zone-id' if zone_id else '--crs'} describes the --zones file. Give that too.")
     if zones is None:
         zone_of = pd.Categorical(_cells(source.places, DEFAULT_RESOLUTION if resolution is None else resolution))
     else:
-        zone_of = pd.Categorical(_zones(source.places, Path(zones).expanduser(), zone_id))
+        zone_of = pd.Categorical(_zones(source.places, Path(zones), zone_id, crs))
     return write_table((_matrix(source, trips, zone_of) for trips in source.days("trips")), path, source.credit)
 
 
@@ -47,15 +51,15 @@ def _cells(places: pd.DataFrame, resolution: int) -> list[str]:
     return [h3.latlng_to_cell(lat, lon, resolution) for lat, lon in zip(places["lat"], places["lon"], strict=True)]
 
 
-def _zones(places: pd.DataFrame, path: Path, column: str | None) -> np.ndarray:
+def _zones(places: pd.DataFrame, path: Path, column: str | None, crs: str | None) -> np.ndarray:
     """Each place's zone: the first in the file that holds it."""
-    zones = _read_zones(path)
+    zones = _read_zones(path, crs)
     column = _id_column(zones, column, path)
     ids = zones[column].convert_dtypes().astype(str).fillna("").str.strip()
     if (blank := ids == "").any():
         raise InputError(f"{path}: zone {blank.argmax() + 1} has no {column}. Name another column with --zone-id.")
-    points = require("geopandas", "geo").points_from_xy(places["lon"], places["lat"], crs="EPSG:4326")
-    zone, place = points.to_crs(zones.crs).sindex.query(zones.geometry.make_valid(), predicate="intersects")
+    points = require("geopandas", "geo").points_from_xy(places["lon"], places["lat"])
+    zone, place = points.sindex.query(zones.geometry.make_valid(), predicate="intersects")
     if not len(place):
         raise InputError(f"No place of the run is in any zone of {path}. Are they this city's, with longitude first?")
     first = np.full(len(places), len(zones))
@@ -63,23 +67,12 @@ def _zones(places: pd.DataFrame, path: Path, column: str | None) -> np.ndarray:
     return np.array([*ids, OUTSIDE], object)[first]
 
 
-def _read_zones(path: Path) -> Any:
-    geopandas = require("geopandas", "geo")
-    if not path.exists():
-        raise InputError(f"--zones {path}: no such file.")
-    try:
-        is_parquet = path.suffix.lower() == ".parquet"
-        zones = geopandas.read_parquet(path) if is_parquet else geopandas.read_file(path, on_invalid="ignore")
-    except (RuntimeError, ValueError) as error:
-        raise InputError(
-            f"{path} could not be read as GeoJSON, GeoPackage, shapefile or GeoParquet: {error}"
-        ) from error
-    if not isinstance(zones, geopandas.GeoDataFrame):
-        raise InputError(f"{path} holds no polygons, and zones must be areas.")
-    if (shapeless := ~zones.geom_type.isin(["Polygon", "MultiPolygon"])).any():
+def _read_zones(path: Path, crs: str | None) -> Any:
+    """The first layer that has areas."""
+    layers = read_layers(existing_file(path), None, crs)
+    zones = next((layer for layer in layers if layer.geom_type.isin(_AREAS).any()), layers[0])
+    if (shapeless := ~zones.geom_type.isin(_AREAS)).any():
         raise InputError(f"{path}: zone {shapeless.argmax() + 1} is not a readable polygon, and zones must be areas.")
-    if zones.crs is None:
-        raise InputError(f"{path} does not say which coordinate system it is in. A shapefile needs its .prj beside it.")
     return zones
 
 

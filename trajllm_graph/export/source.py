@@ -9,11 +9,13 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.errors import InputError, unknown
+from trajllm_graph.errors import InputError
 from trajllm_graph.export.formats import Progress
 from trajllm_graph.runs.saved import SavedRun
+from trajllm_graph.text import one_line
 
 NOTICE = "Synthetic data from trajllm-graph: simulated people, not real ones."
+VISIT_COLUMNS = ["agent_id", "activity", "category", "place_id", "lat", "lon", "start", "end"]
 
 
 class Source:
@@ -31,8 +33,7 @@ class Source:
     @cached_property
     def credit(self) -> str:
         """One printable line that says what the file is, and whose data it rests on."""
-        line = " ".join([NOTICE, *(credit.rstrip(". ") + "." for credit in self.run.city.credits)])
-        return "".join(filter(str.isprintable, " ".join(line.split())))
+        return one_line(" ".join([NOTICE, *(credit.rstrip(". ") + "." for credit in self.run.city.credits)]))
 
     @cached_property
     def places(self) -> pd.DataFrame:
@@ -74,13 +75,6 @@ class Source:
                 for axis in ("lat", "lon"):
                     trips[f"{end}_{axis}"] = self.places[axis].to_numpy()[rows]
             yield trips
-
-
-def is_trips(table: str) -> bool:
-    """For the formats that hold either stays or trips."""
-    if table not in ("stays", "trips"):
-        raise unknown("table", table, ("stays", "trips"))
-    return table == "trips"
 
 
 def unix_seconds(times: pd.Series) -> np.ndarray:

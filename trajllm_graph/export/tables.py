@@ -2,13 +2,10 @@
 
 from pathlib import Path
 
-from trajllm_graph.errors import unknown
 from trajllm_graph.export.sinks import write_table
 from trajllm_graph.export.source import Source
 
 
 def write_csv(source: Source, path: Path, table: str = "stays") -> int:
     tables = {"stays": source.stays, "trips": source.trips, "agents": lambda: iter([source.run.read("agents")])}
-    if table not in tables:
-        raise unknown("table", table, tables)
     return write_table(tables[table](), path, source.credit)

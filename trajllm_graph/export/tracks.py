@@ -9,14 +9,12 @@ import pandas as pd
 
 from trajllm_graph.export.geometry import line_ends, points
 from trajllm_graph.export.sinks import chunks, write_table
-from trajllm_graph.export.source import Source, is_trips, merged, purposes
-
-_VISIT = ["agent_id", "activity", "category", "place_id", "lat", "lon", "start", "end"]
+from trajllm_graph.export.source import VISIT_COLUMNS, Source, merged, purposes
 
 
 def write_trackintel(source: Source, path: Path, table: str = "stays") -> int:
-    frames = map(_triplegs, chunks(source.trips())) if is_trips(table) else map(_staypoints, chunks(_visits(source)))
-    return write_table(_numbered(frames), path, source.credit)
+    convert, frames = (_triplegs, source.trips()) if table == "trips" else (_staypoints, _visits(source))
+    return write_table(_numbered(map(convert, chunks(frames))), path, source.credit)
 
 
 def write_points(source: Source, path: Path) -> int:
@@ -28,7 +26,7 @@ def write_points(source: Source, path: Path) -> int:
 def _visits(source: Source) -> Iterator[pd.DataFrame]:
     """Unbroken spells at one place. Each agent's last is held back, since it goes on into the next day."""
     ongoing: list[pd.DataFrame] = []
-    for stays in source.days("stays", _VISIT):
+    for stays in source.days("stays", VISIT_COLUMNS):
         visits = merged(pd.concat([*ongoing, stays]).sort_values("agent_id", kind="stable"))
         last = ~visits["agent_id"].duplicated(keep="last")
         ongoing = [visits[last]]

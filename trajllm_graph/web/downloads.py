@@ -13,17 +13,10 @@ from trajllm_graph.export import FORMATS, export
 from trajllm_graph.runs.saved import SavedRun
 
 
-def tables_of(format: str) -> tuple[str, ...]:
-    """The tables that a format can be asked for; none if it offers no choice."""
-    if "table" not in FORMATS[format].options:
-        return ()
-    return ("stays", "trips", "agents") if format == "csv" else ("stays", "trips")
-
-
 def download(run: SavedRun, format: str, table: str | None, scratch: Path) -> Response:
     if format not in FORMATS:
         raise NotFound(str(unknown("format", format, FORMATS)))
-    if table is not None and table not in tables_of(format):
+    if table is not None and table not in FORMATS[format].tables:
         raise NotFound(f"The {format} export has no table {table!r}.")
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=scratch)))

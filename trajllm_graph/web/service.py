@@ -15,7 +15,6 @@ from trajllm_graph.export import FORMATS
 from trajllm_graph.scenario.events import example_scenarios, load_scenario
 from trajllm_graph.settings import Destinations, Planner, Settings, validated
 from trajllm_graph.web.budget import SharedBudget
-from trajllm_graph.web.downloads import tables_of
 from trajllm_graph.web.forms import NewRun, at_most
 from trajllm_graph.web.jobs import DEMO, Job, Jobs, Progress
 from trajllm_graph.web.lanes import Lane
@@ -60,7 +59,7 @@ class Service:
             "model": model,
             "limits": self.options.limits.model_dump(),
             "exports": [
-                {"name": name, "description": format.description, "tables": tables_of(name)}
+                {"name": name, "description": format.description, "tables": format.tables}
                 for name, format in FORMATS.items()
             ],
             "tiles": self.options.tile_layer,
