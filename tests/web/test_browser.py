@@ -164,3 +164,13 @@ def test_a_refusal_is_shown_and_a_simulation_can_be_cancelled(visit, serve, monk
     page.get_by_role("button", name="Cancel").click()
     expect(page.locator("#toast")).to_have_text("The simulation was cancelled.")
     expect(page.locator("#crowd")).to_contain_text("of 60 on the move")
+
+
+def test_the_form_says_when_a_scenario_misses_the_days(visit, serve):
+    page = visit(serve())
+    page.get_by_role("button", name="New simulation").click()
+    page.locator("#launcher [name=scenario]").select_option("pandemic")
+    expect(page.locator("#scenario-note")).to_contain_text("curfew")
+    expect(page.locator("#scenario-note")).not_to_contain_text("None of this")
+    page.locator("#launcher").get_by_label("Days").fill("2")
+    expect(page.locator("#scenario-note")).to_contain_text("None of this")

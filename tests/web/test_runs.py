@@ -100,14 +100,25 @@ def test_a_folder_of_runs_shows_new_ones_and_skips_damaged_ones(connect, saved, 
     assert str(tmp_path) not in client.get("/api/runs").text + client.get(first_run(client)).text
 
 
-def test_the_base_map_of_a_city_on_the_date_line_is_in_one_piece(town):
+@pytest.fixture
+def on_the_date_line(town):
     city = tg.load_city(town)
-    east = 180 - city.plane.lon
 
     def moved(table):
-        return table.assign(lon=(table["lon"] + east + 180) % 360 - 180)
+        return table.assign(lon=(table["lon"] - city.plane.lon) % 360 - 180)
 
-    city = replace(city, plane=Plane(city.plane.lat, 180), places=moved(city.places), homes=moved(city.homes))
+    return replace(city, plane=Plane(city.plane.lat, 180), places=moved(city.places), homes=moved(city.homes))
+
+
+def test_alternatives_across_the_date_line_are_beside_the_map(connect, on_the_date_line):
+    run = tg.simulate(on_the_date_line, agents=30, days=1, journal=0)
+    stay, client = run.stays.query("activity == 'shopping' and lon < 0").iloc[0], connect(runs=[run.path])
+    found = client.get(f"{first_run(client)}/agents/{stay.agent_id}/why/{stay.date}/{stay.seq}").json
+    assert {round(place["lon"]) for place in found["alternatives"]} == {180}
+
+
+def test_the_base_map_of_a_city_on_the_date_line_is_in_one_piece(on_the_date_line):
+    city = on_the_date_line
     basemap, ((_, west), (_, east)) = draw_basemap(city), view_bounds(city)
     assert 179 < west < 180 < east < 181 and np.ptp(basemap["places"][1::2]) < 1
     assert basemap["links"] and all(basemap["settled"])

@@ -13,7 +13,7 @@ from trajllm_graph.simulation.recall import memories, recall
 from trajllm_graph.web.diaries import describe_agent, diaries, records
 from trajllm_graph.web.downloads import download
 from trajllm_graph.web.forms import NewRun, StartDay, at_most
-from trajllm_graph.web.frames import pack_day
+from trajllm_graph.web.frames import beside, pack_day
 from trajllm_graph.web.guard import REPORT_POLICY
 from trajllm_graph.web.service import service
 from trajllm_graph.web.start_day import start_day
@@ -90,7 +90,10 @@ def persona(id: str, agent: int) -> Json:
 @routes.get("/api/runs/<id>/agents/<int:agent>/why/<date>/<int:seq>")
 def why(id: str, agent: int, date: str, seq: int) -> Json:
     run = service().shelf.get(id)
-    return asdict(service().replays.wait_for(explain, run, run.agent(agent), run.date(date), seq))
+    found = asdict(service().replays.wait_for(explain, run, run.agent(agent), run.date(date), seq))
+    for place in found["alternatives"]:
+        place["lon"] = float(beside(place["lon"], run.city.plane.lon))
+    return found
 
 
 @routes.get("/api/runs/<id>/agents/<int:agent>/memories")

@@ -5,6 +5,7 @@ import { $, fill, h, say, toast } from "./dom.js";
 import { capital, dateLabel, plural } from "./words.js";
 
 const POLL_MS = 250;
+const DAY_MS = 86_400_000;
 const LABELS = {
   survey: "Survey",
   "llm-day": "LLM, once a day",
@@ -80,11 +81,13 @@ export class Launcher {
       Object.assign(fields[name], { max: limits[name], value: Math.min(fields[name].value, limits[name]) });
     }
     fields.start.value = start;
-    fields.scenario.onchange = () => {
+    $("launch").oninput = () => {
       const events = scenarios.find(({ name }) => name === fields.scenario.value)?.events ?? [];
+      const missed = !events.some((event) => fallsWithin(event, fields.start.valueAsNumber, fields.days.valueAsNumber));
       fill(
         $("scenario-note"),
         events.map((event) => h("span", {}, h("b", {}, `${period(event)}: `), event.description)),
+        missed && h("b", {}, "None of this falls on the days chosen."),
       );
       $("scenario-note").hidden = !events.length;
     };
@@ -99,6 +102,10 @@ export class Launcher {
       done ? this.open(job.id, time) : toast("The simulation was cancelled."),
     );
   }
+}
+
+function fallsWithin({ from, to }, start, days) {
+  return Date.parse(from) < start + days * DAY_MS && (!to || Date.parse(to) >= start);
 }
 
 function period({ from, to }) {
