@@ -1,5 +1,6 @@
 """Memory in whole runs."""
 
+import datetime as dt
 import json
 import shutil
 
@@ -27,6 +28,14 @@ def test_a_place_finds_the_days_on_which_it_was_visited(week, journaled):
     for query, dates in ((name, own.loc[own["place_id"] == place, "date"]), ("restaurant", own["date"])):
         found = week.recall(agent, query, limit=10).query("level == 'day'")
         assert set(found["date"].head(dates.nunique())) == set(dates)
+
+
+@pytest.mark.parametrize(
+    ("question", "date"),
+    [("What did I do yesterday?", 12), ("today", 13), ("2025-04-09", 9), ("When did I last wake?", 13)],
+)
+def test_a_question_finds_the_day_that_it_means(week, question, date):
+    assert week.recall(0, question, limit=1)[["level", "date"]].to_numpy().tolist() == [["day", dt.date(2025, 4, date)]]
 
 
 def test_a_joint_stay_names_the_other(week):

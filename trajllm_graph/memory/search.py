@@ -1,18 +1,39 @@
 """Ranks one agent's memories against a query, exactly."""
 
+import datetime as dt
 import math
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from trajllm_graph.memory.embeddings import Embedder
 from trajllm_graph.memory.record import Memory
+from trajllm_graph.memory.summaries import day_name
 from trajllm_graph.memory.words import terms
 
 _DIGITS = 5  # a score is rounded, so that the last bits of a machine's arithmetic decide nothing
+_DAY = re.compile(r"\b(?:\d{4}-\d\d-\d\d|today|yesterday)\b", re.IGNORECASE)
+_DAYS_AGO = {"today": 0, "yesterday": 1}
+_LATEST = re.compile(r"\b(?:last|latest|recent|recently)\b", re.IGNORECASE)
+_NEARLY_BEST = 0.8  # of the best score
+
+Matches = list[tuple[Memory, float]]
 
 
-def rank(memories: Sequence[Memory], vectors: np.ndarray, query: str, embedder: Embedder) -> list[tuple[Memory, float]]:
+def search(
+    memories: Sequence[Memory], vectors: np.ndarray, question: str, embedder: Embedder, today: dt.date
+) -> Matches:
+    """`rank` for a person's question, which may name a day as summaries do not, or ask for the last time."""
+    found = rank(memories, vectors, _DAY.sub(lambda day: _spelt_out(day[0], today), question), embedder)
+    if not _LATEST.search(question):
+        return found
+    best = [match for match in found if match[1] >= _NEARLY_BEST * found[0][1]]
+    return sorted(best, key=lambda match: match[0].first, reverse=True) + found[len(best) :]
+
+
+def rank(memories: Sequence[Memory], vectors: np.ndarray, query: str, embedder: Embedder) -> Matches:
     """The memories that match at all, best first and then latest first, each with a score up to 1.
 
     The score is half cosine similarity and half shared words, since vectors blur names.
@@ -23,6 +44,14 @@ def rank(memories: Sequence[Memory], vectors: np.ndarray, query: str, embedder: 
     matching = (scores > 0) & ((shared > 0) | embedder.is_model)
     found = [(memories[index], float(scores[index])) for index in np.flatnonzero(matching)[::-1]]
     return sorted(found, key=lambda pair: -pair[1])
+
+
+def _spelt_out(day: str, today: dt.date) -> str:
+    if day.lower() in _DAYS_AGO:
+        return day_name(today - dt.timedelta(_DAYS_AGO[day.lower()]))
+    with suppress(ValueError):
+        return day_name(dt.date.fromisoformat(day))
+    return day
 
 
 def _shared_words(memories: Sequence[Memory], query: str) -> np.ndarray:

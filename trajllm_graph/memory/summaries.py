@@ -100,6 +100,10 @@ def title(memory: Memory) -> str:
     return memory.text.partition(": ")[0]
 
 
+def day_name(date: dt.date) -> str:
+    return f"{WEEKDAYS[date.weekday()]} {_date(date)}"
+
+
 def _summarize_period(agent_id: int, level: Level, last: dt.date, tally: Tally, weekdays: tuple[str, ...]) -> Memory:
     heading = f"Week to {_date(last)}" if level == "week" else f"{MONTHS[last.month - 1]} {last.year}"
     events, people = _distinct(tally.events), _most(tally.people, _PEOPLE_NAMED)
@@ -186,7 +190,7 @@ def _traits(day: Day, away: Sequence[Episode]) -> tuple[str, ...]:
 @lru_cache(maxsize=8)
 def _day_title(day: Day) -> str:
     holiday = f" ({day.holiday.replace(': ', ', ')})" if day.holiday else ""
-    return f"{WEEKDAYS[day.date.weekday()]} {_date(day.date)}{holiday}"
+    return day_name(day.date) + holiday
 
 
 def _clock(day: Day) -> Sequence[str]:

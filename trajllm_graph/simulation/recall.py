@@ -11,7 +11,7 @@ from trajllm_graph.memory.agent import AgentMemory
 from trajllm_graph.memory.embeddings import HASH, Embedder, is_at_hand
 from trajllm_graph.memory.log import Log
 from trajllm_graph.memory.record import Memory
-from trajllm_graph.memory.search import rank
+from trajllm_graph.memory.search import search
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.simulation.replay import replay_journal
 
@@ -49,7 +49,8 @@ def recall(
     else:
         embedder = Embedder(_usable_unasked(run.settings.embeddings))
     held = list(agent.records.values())
-    found = rank(held, embedder.embed([memory.text for memory in held]), query, embedder)[:limit]
+    vectors = embedder.embed([memory.text for memory in held])
+    found = search(held, vectors, query, embedder, today=run.dates[-1])[:limit]
     return _table(run, agent, [memory for memory, _ in found]).assign(score=[score for _, score in found])
 
 
