@@ -51,10 +51,11 @@ class Calendar:
         """Whether each agent (none twice) can be at `place` for that time, and still keep all its commitments."""
         terrain = self.terrain
         held, i = self._held_by(rows)
-        before = held.end + terrain.lead(held.row, held.place, place[i], activity[i]) <= start[i]
-        after = end[i] + terrain.lead(held.row, place[i], held.place, held.purpose(activity[i])) <= held.start
+        before = held.end + terrain.lead(held.row, held.place, place[i], activity[i], start[i]) <= start[i]
+        onward = terrain.lead(held.row, place[i], held.place, held.purpose(activity[i]), held.start)
+        after = end[i] + onward <= held.start
         clashes = np.bincount(i, ~(before | after), len(rows)) > 0
-        reachable = terrain.lead(rows, self.start_place[rows], place, activity) < start
+        reachable = terrain.lead(rows, self.start_place[rows], place, activity, start) < start
         return np.asarray(~clashes & reachable & (terrain.closes(rows, place, start) >= end))
 
     def is_clear(self, rows: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ TRIES_EVERY = 15  # and tries again this often
 MAX_REFUSALS = 3  # after so many in a row, the agent goes home
 
 SUITS = np.array([[category in PLACES_FOR[activity] for category in Category] for activity in Activity])
-_HOME, _WORK = int(Activity.HOME), int(Activity.WORK)
+_HOME, _WORK, _SCENARIO = int(Activity.HOME), int(Activity.WORK), int(Decider.SCENARIO)
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Feasibility:
         if not there.all():
             now = position[~there]
             coming = held[now.commitment]
-            lead = self.terrain.lead(now.row, now.place, coming.place, coming.purpose(now.activity))
+            lead = self.terrain.lead(now.row, now.place, coming.place, coming.purpose(now.activity), coming.start)
             on_shift = self._may_work_overnight(now, now.place)
             due[~there] = (coming.mode != NONE) | ((now.minute + lead + LEAVE_EARLY >= coming.start) & ~on_shift)
         return due
@@ -130,10 +130,23 @@ class Feasibility:
     def _leave_by(
         self, position: Position, place: np.ndarray, activity: np.ndarray, start: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """When the next commitment ends a stay at `place`, and whether the stay keeps it, by being at home."""
-        coming = self.commitments[position.commitment]
+        """When commitments end a stay at `place`, and whether the stay keeps the next one, by being at home."""
+        held, index = self.commitments, position.commitment
+        leave_by, keeps = self._limit(position, held[index], place, activity, start)
+        # A curfew does not cut a stay at home in two, since an extra step would change the agent's later draws.
+        passes = keeps
+        while (passes := passes & (held.decided_by[index] == _SCENARIO) & ~self._last[index]).any():
+            index = index + passes
+            later, keeps_later = self._limit(position, held[index], place, activity, start)
+            leave_by, passes = np.where(passes, np.maximum(leave_by, later), leave_by), passes & keeps_later
+        return leave_by, keeps
+
+    def _limit(
+        self, position: Position, coming: Commitments, place: np.ndarray, activity: np.ndarray, start: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `_leave_by`, for one commitment each."""
         keeps = (place == AT_HOME) & (coming.activity == NONE) & (start <= np.maximum(coming.start, position.minute))
-        lead = self.terrain.lead(position.row, place, coming.place, coming.purpose(activity))
+        lead = self.terrain.lead(position.row, place, coming.place, coming.purpose(activity), coming.start)
         return np.where(keeps, coming.end, coming.start - lead), keeps
 
     def _instead(self, position: Position, choice: Choice, shut: np.ndarray, outing: np.ndarray) -> Stays:

@@ -1,6 +1,7 @@
 """The city as a shard's people find it on one day: where places are, when they close, and how long trips take."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,17 @@ from trajllm_graph.vocabulary import AT_HOME, NOWHERE, SCHOOLS, Activity, Catego
 
 NO_CYCLING_FROM_WEATHER = 0.3
 _IS_SCHOOL = np.isin(np.arange(len(Category)), SCHOOLS)
+
+
+class _Legs(NamedTuple):
+    """Trips as they are on an ordinary day, and which of them each disruption concerns."""
+
+    rows: np.ndarray
+    km: np.ndarray
+    purpose: np.ndarray
+    mode: np.ndarray
+    minutes: np.ndarray
+    exposed: list[tuple[Spell, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -59,56 +71,67 @@ class Terrain:
         origin: np.ndarray,
         place: np.ndarray,
         purpose: np.ndarray,
-        depart: np.ndarray | None,
+        depart: np.ndarray,
         at_least: np.ndarray | int = 0,
         shared: bool = False,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The mode and minutes of each trip. With no time of departure, the longest that it could take today.
+        """The mode and minutes of each trip.
 
         A trip that will take `at_least` so long, or is `shared` by a household, meets more of a scenario's events.
         """
-        a, b = self.point(rows, origin), self.point(rows, place)
-        to_or_from_work = np.where(place == AT_HOME, origin, place) == self.people.work[rows]
-        km, purpose = np.abs(a - b), np.where(to_or_from_work, int(Activity.WORK), purpose)
-        usual = mode = self.mode(rows, km, purpose)
-        undisturbed = minutes = self.travel.minutes(usual, km)
-        spells = [spell for spell in self.rules.spells if _disrupts(spell)]
-        concerned = [
-            (scope.households if shared else scope.group)[rows] & (scope.covers(a) | scope.covers(b))
-            for scope in (spell.scope for spell in spells)
-        ]
-        each, longest = np.arange(len(rows)), np.maximum(minutes, at_least)
-        for _ in spells:  # a delayed trip may run into another event
-            hits = [
-                hit if depart is None else hit & spell.overlaps(depart, depart + longest)
-                for spell, hit in zip(spells, concerned, strict=True)
-            ]
-            stopped, speed = _disruption(spells, hits)
-            mode = np.where(stopped[each, usual], self.mode(rows, km, purpose, stopped), usual)
-            minutes = np.ceil(self.travel.minutes(mode, km) / speed[each, mode]).astype(int)
-            if depart is None:
-                minutes = np.maximum(minutes, np.ceil(undisturbed / speed[each, usual]).astype(int))
-            if depart is None or (minutes <= longest).all():
+        legs = self._legs(rows, origin, place, purpose, shared)
+        mode, minutes, longest = legs.mode, legs.minutes, np.maximum(legs.minutes, at_least)
+        for _ in legs.exposed:  # a delayed trip may run into another event
+            mode, minutes, _ = self._disrupted(legs, depart, depart + longest)
+            if (minutes <= longest).all():
                 break
             longest = np.maximum(longest, minutes)
         return mode, np.where(origin == place, 0, minutes)
 
-    def lead(self, rows: np.ndarray, origin: np.ndarray, place: np.ndarray, purpose: np.ndarray) -> np.ndarray:
-        """The minutes to allow for each trip, whenever it is made."""
+    def lead(
+        self, rows: np.ndarray, origin: np.ndarray, place: np.ndarray, purpose: np.ndarray, by: np.ndarray
+    ) -> np.ndarray:
+        """The minutes to allow for each trip to arrive `by` that minute, whichever events it may meet on the way."""
         lead, moves = np.zeros(len(rows), int), np.flatnonzero(origin != place)
         if len(moves):
-            lead[moves] = self.trip(rows[moves], origin[moves], place[moves], purpose[moves], None)[1]
+            legs, by = self._legs(rows[moves], origin[moves], place[moves], purpose[moves]), by[moves]
+            lead[moves] = legs.minutes
+            if legs.exposed:
+                worst = self._disrupted(legs, np.zeros_like(by), by)[2]
+                lead[moves] = self._disrupted(legs, by - worst, by)[2]
         return lead
+
+    def _legs(
+        self, rows: np.ndarray, origin: np.ndarray, place: np.ndarray, purpose: np.ndarray, shared: bool = False
+    ) -> _Legs:
+        a, b = self.point(rows, origin), self.point(rows, place)
+        to_or_from_work = np.where(place == AT_HOME, origin, place) == self.people.work[rows]
+        km, purpose = np.abs(a - b), np.where(to_or_from_work, int(Activity.WORK), purpose)
+        mode, exposed = self.mode(rows, km, purpose), []
+        for spell in filter(_disrupts, self.rules.spells):
+            travellers = spell.scope.households if shared else spell.scope.group
+            exposed.append((spell, travellers[rows] & (spell.scope.covers(a) | spell.scope.covers(b))))
+        return _Legs(rows, km, purpose, mode, self.travel.minutes(mode, km), exposed)
+
+    def _disrupted(self, legs: _Legs, start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Under the events between those times: the mode, its minutes, and the longer of it and the usual mode."""
+        stopped, speed = _disruption([(spell, hit & spell.overlaps(start, end)) for spell, hit in legs.exposed])
+        each = np.arange(len(legs.rows))
+        mode = np.where(stopped[each, legs.mode], self.mode(legs.rows, legs.km, legs.purpose, stopped), legs.mode)
+        minutes = np.ceil(self.travel.minutes(mode, legs.km) / speed[each, mode]).astype(int)
+        return mode, minutes, np.maximum(minutes, np.ceil(legs.minutes / speed[each, legs.mode]).astype(int))
 
 
 def _disrupts(spell: Spell) -> bool:
     return bool(spell.event.stop or spell.event.slow or spell.event.weather >= NO_CYCLING_FROM_WEATHER)
 
 
-def _disruption(spells: list[Spell], hits: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _disruption(hits: list[tuple[Spell, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
     """Which modes are stopped for each trip, and their speed as a share of the usual, given the spells that hit it."""
-    stopped, speed = np.zeros((len(hits[0]), len(Mode)), bool), np.ones((len(hits[0]), len(Mode)))
-    for event, hit in zip((spell.event for spell in spells), hits, strict=True):
+    shape = len(hits[0][1]), len(Mode)
+    stopped, speed = np.zeros(shape, bool), np.ones(shape)
+    for spell, hit in hits:
+        event = spell.event
         for name in event.stop + ["bike"] * (event.weather >= NO_CYCLING_FROM_WEATHER):
             stopped[hit, Mode.parse(name)] = True
         for name, share in event.slow.items():

@@ -106,7 +106,8 @@ def _timetable(drafts: Drafts, families: Families) -> PreschoolRuns:
     mode_out, minutes_out = terrain.trip(morning, home, school, escort, leave, shared=True)
     drop, off_duty = leave + minutes_out, drafts.duty(evening)[1]
     base = drafts.free_around(evening, np.maximum(off_duty - 1, 0))[2]
-    fetch = np.clip(np.maximum(class_ends, off_duty + terrain.lead(evening, base, school, escort)), *FETCH_BETWEEN)
+    from_work = terrain.trip(evening, base, school, escort, off_duty)[1]
+    fetch = np.clip(np.maximum(class_ends, off_duty + from_work), *FETCH_BETWEEN)
     fetch = np.minimum(fetch, terrain.closes(child, school, drop) - HANDOVER_MINUTES)
     mode_back, minutes_back = terrain.trip(evening, school, home, escort, fetch + HANDOVER_MINUTES, shared=True)
     back = fetch + HANDOVER_MINUTES + minutes_back

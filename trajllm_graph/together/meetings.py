@@ -40,8 +40,9 @@ def _propose(
     since, till, base = drafts.free_around(guests, drafted)
     stop = drafts.place_stop(hosts, entry, host_base, "meeting")
 
-    host_arrives = np.maximum(drafted, host_since) + terrain.lead(hosts, host_base, stop.place, stop.activity)
-    guest_travel = terrain.lead(guests, base, stop.place, stop.activity)
+    host_leaves = np.maximum(drafted, host_since)
+    host_arrives = host_leaves + terrain.trip(hosts, host_base, stop.place, stop.activity, host_leaves)[1]
+    guest_travel = terrain.trip(guests, base, stop.place, stop.activity, np.maximum(since, drafted))[1]
     start = -(-np.maximum(host_arrives, since + guest_travel) // MEETS_ON) * MEETS_ON
     end = start + np.maximum(stop.until - host_arrives, SHORTEST_MEETING)
     end = np.minimum.reduce(
