@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field
 from trajllm_graph.city.folder import load_city
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
-from trajllm_graph.files import PathLike, refuse_existing
+from trajllm_graph.files import PathLike, refuse_existing, user_path
 from trajllm_graph.memory.embeddings import load_embedder
 from trajllm_graph.persona.files import read_personas, write_personas
 from trajllm_graph.results import Run
@@ -25,7 +25,7 @@ from trajllm_graph.runs.layout import next_free_folder
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.scenario.events import ScenarioSource, load_scenario
 from trajllm_graph.scenario.places import with_new_places
-from trajllm_graph.settings import Settings, validated
+from trajllm_graph.settings import Settings, as_date, validated
 from trajllm_graph.simulation.create import create_fork, create_run
 from trajllm_graph.simulation.ledger import OnProgress
 from trajllm_graph.simulation.model_use import (
@@ -45,7 +45,6 @@ if TYPE_CHECKING:
 
 class _Execution(BaseModel):
     workers: int | None = Field(None, ge=1, le=1024)
-    at: dt.date | None = None
 
 
 def simulate(
@@ -65,16 +64,17 @@ def simulate(
     `runs/`. `model` is a name or any LangChain chat model, and `cache` a run whose replies to reuse. `scheduler` is a
     Dask client or its scheduler's address. `progress(done, total)` is called between days, and may raise to stop.
     """
-    workers = validated(_Execution, {"workers": workers}, "Options").workers
+    workers = _workers(workers)
     access, options = new_access(options)
     validated(Settings, options, "Options")
     if out is not None:
-        refuse_existing(Path(out))
+        refuse_existing(_path(out))
     base, events = load_city(city), load_scenario(scenario)
     settings, agents = _people(base, personas, options)
     check_model(settings, access)
     load_embedder(settings.embeddings, access)
     full = with_new_places(base, events)
+    events.warn_if_idle(settings.start, settings.last_date)
     with connected(scheduler) as cluster:
         path, keeper = _folder(out, settings)
         create_run(path, full, settings, events, agents, given=personas is not None)
@@ -128,7 +128,7 @@ def resume(
 
     `options` are a model's limits, such as `budget`, and how to reach it: `base_url`, `cache`, or a `model` object.
     """
-    path, workers = _path(run), validated(_Execution, {"workers": workers}, "Options").workers
+    path, workers = _path(run), _workers(workers)
     access, changes = stored_access(SavedRun(path), options)
     with connected(scheduler) as cluster:
         advance(path, changes | ({} if days is None else {"days": days}), access, workers, cluster, progress)
@@ -142,18 +142,24 @@ def fork(
     *,
     days: int | None = None,
     out: PathLike | None = None,
-    **execution: Any,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: OnProgress | None = None,
+    **options: Any,
 ) -> Run:
     """A new run with the days of `run` before the date `at`, and so its habits and memories, that goes on under
-    `scenario`. `days` counts from the start of `run`; `execution` is as for `resume`.
+    `scenario`. `days` counts from the start of `run`; the rest is as for `resume`.
     """
-    parent, date = SavedRun(_path(run)), validated(_Execution, {"at": at}, "Options").at
-    settings = validated(Settings, parent.settings.model_dump() | ({} if days is None else {"days": days}), "Options")
+    parent, date, events, workers = SavedRun(_path(run)), as_date(at), load_scenario(scenario), _workers(workers)
     if (parent.layout.llm / "replies").is_dir():
-        execution.setdefault("cache", parent.path)  # so that agents whom the scenario leaves alone stay paired
-    path, keeper = _folder(out, settings)
-    create_fork(path, parent, date or settings.start, load_scenario(scenario), settings)
-    return _kept(resume(path, **execution), keeper)
+        options.setdefault("cache", parent.path)  # so that agents whom the scenario leaves alone stay paired
+    settings = parent.settings.changed({} if days is None else {"days": days})
+    settings.changed(stored_access(parent, options)[1])  # bad options are refused before a folder is made
+    with connected(scheduler) as cluster:
+        path, keeper = _folder(out, settings)
+        create_fork(path, parent, date, events, settings)
+        events.warn_if_idle(date, settings.last_date)
+        return _kept(resume(path, workers=workers, scheduler=cluster, progress=progress, **options), keeper)
 
 
 def load_run(path: PathLike) -> Run:
@@ -173,12 +179,12 @@ def make_personas(city: PathLike | City = "tokyo", *, out: PathLike | None = Non
     If a `model` is named, it writes their backgrounds and lists of places.
     """
     if out is not None:
-        refuse_existing(Path(out))
+        refuse_existing(_path(out))
     access, stored = new_access(options)
     settings, shards = _people(load_city(city), None, stored)
     agents = pd.concat(written_by_model(shards, settings, access) if "model" in options else shards, ignore_index=True)
     if out is not None:
-        write_personas(agents, Path(out))
+        write_personas(agents, _path(out))
     return agents
 
 
@@ -195,11 +201,15 @@ def _people(
     given = read_personas(personas, city)
     if options.get("agents", len(given)) != len(given):
         raise InputError(f"There are {len(given):,} personas, but --agents is {settings.agents:,}. Leave --agents out.")
-    return validated(Settings, settings.model_dump() | {"agents": len(given)}, "Personas"), population.complete(given)
+    return settings.changed({"agents": len(given)}), population.complete(given)
 
 
-def _path(run: PathLike | SavedRun) -> Path:
-    return run.path if isinstance(run, SavedRun) else Path(run)
+def _workers(count: int | None) -> int | None:
+    return validated(_Execution, {"workers": count}, "Options").workers
+
+
+def _path(where: PathLike | SavedRun) -> Path:
+    return where.path if isinstance(where, SavedRun) else user_path(where)
 
 
 class _TemporaryFolder:
@@ -212,7 +222,7 @@ class _TemporaryFolder:
 
 def _folder(out: PathLike | None, settings: Settings) -> tuple[Path, _TemporaryFolder | None]:
     if out is not None or settings.uses_model:
-        return next_free_folder() if out is None else Path(out), None
+        return next_free_folder() if out is None else _path(out), None
     keeper = _TemporaryFolder()
     return keeper.path / "run", keeper
 

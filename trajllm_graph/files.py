@@ -1,6 +1,7 @@
 """Writes that either happen whole or not at all, and the versioned JSON that heads a run or a city."""
 
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -11,6 +12,11 @@ from typing import Any
 from trajllm_graph.errors import InputError
 
 PathLike = str | Path
+
+
+def user_path(path: PathLike) -> Path:
+    """With a leading ~ expanded, as a shell would. `Path.expanduser` raises where a shell leaves it be."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 @contextmanager
@@ -37,9 +43,21 @@ def refuse_existing(path: Path) -> None:
 def new_folder(path: Path) -> Iterator[Path]:
     """Yield a scratch folder that becomes `path` on success, so that no half-made folder is left."""
     refuse_existing(path)
-    with replacing(path.resolve()) as scratch:
+    with _filling(path) if path.is_dir() else replacing(path.resolve()) as scratch:
         scratch.mkdir()
         yield scratch
+
+
+@contextmanager
+def _filling(folder: Path) -> Iterator[Path]:
+    """An empty folder is filled, not replaced: it may be a mount point, or the current one. Its manifest comes last."""
+    scratch = folder / f".{uuid.uuid4().hex[:8]}"
+    try:
+        yield scratch
+        for entry in sorted(scratch.iterdir(), key=lambda entry: entry.suffix == ".json"):
+            entry.rename(folder / entry.name)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def write_json(path: Path, content: Any) -> None:

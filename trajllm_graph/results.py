@@ -2,13 +2,12 @@
 
 import datetime as dt
 import shutil
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from trajllm_graph.export import Exported, export
-from trajllm_graph.files import PathLike, new_folder
+from trajllm_graph.files import PathLike, new_folder, user_path
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.runs.summary import agent_day, summary
 from trajllm_graph.simulation.recall import memories, recall
@@ -66,6 +65,6 @@ class Run(SavedRun):
 
     def save(self, path: PathLike) -> "Run":
         """Copy the run to a new folder, as for one that was simulated without `out`."""
-        with new_folder(Path(path).expanduser()) as scratch:
+        with new_folder(user_path(path)) as scratch:
             shutil.copytree(self.path, scratch, dirs_exist_ok=True)
         return Run(path)

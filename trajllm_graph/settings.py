@@ -1,10 +1,12 @@
 """Everything that decides what a run simulates. It is stored in `run.json`, so it never holds a key."""
 
 import datetime as dt
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeFloat, ValidationError, field_validator
 
 from trajllm_graph.errors import InputError
 
@@ -17,19 +19,33 @@ Destinations = Literal["physical", "paper", "llm"]
 Model = TypeVar("Model", bound=BaseModel)
 
 
+def as_date(value: Any) -> dt.date:
+    """A date, a midnight, or any spelling with the year first; others are ambiguous."""
+    if isinstance(value, dt.date) and not isinstance(value, dt.datetime):
+        return value
+    if match := re.fullmatch(r"(\d{4})([-/.]?)((?<=\D)\d|\d\d)\2((?<=\D)\d|\d\d)( 00:00:00\S*)?", str(value).strip()):
+        with suppress(ValueError):
+            return dt.date(*map(int, match.group(1, 3, 4)))
+    raise InputError(f"{value} is not a date. Write it as YYYY-MM-DD.")
+
+
+Date = Annotated[dt.date, BeforeValidator(as_date)]
+one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value)
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     city: str = "tokyo"
     agents: int = Field(100, ge=1, le=MAX_AGENTS)
     days: int = Field(7, ge=1, le=MAX_DAYS)
-    start: dt.date = Field(dt.date(2025, 4, 7), ge=dt.date(1900, 1, 1), le=dt.date(2200, 1, 1))
+    start: Date = Field(dt.date(2025, 4, 7), ge=dt.date(1900, 1, 1), le=dt.date(2200, 1, 1))
     seed: int = Field(0, ge=0, lt=2**63)
     planner: Planner = "survey"
     destinations: Destinations = "physical"
     journal: Annotated[int, Field(ge=0)] | Literal["all"] = 100
     embeddings: str = "hash"
-    without: tuple[Literal["habits", "traits", "together"], ...] = ()  # for ablations
+    without: Annotated[tuple[Literal["habits", "traits", "together"], ...], one_or_many] = ()  # for ablations
 
     model: str = "gpt-4o-mini"
     base_url: str | None = None
@@ -44,6 +60,21 @@ class Settings(BaseModel):
     @classmethod
     def _in_any_case(cls, value: Any) -> Any:
         return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
+
+    @field_validator("journal", mode="wrap")
+    @classmethod
+    def _one_complaint(cls, value: Any, check: Callable[[Any], Any]) -> Any:
+        try:
+            return check(value)
+        except ValidationError:
+            raise ValueError("should be a number of agents, or 'all'") from None
+
+    def changed(self, changes: dict[str, Any]) -> "Settings":
+        return validated(Settings, self.model_dump() | changes, "Options")
+
+    @property
+    def last_date(self) -> dt.date:
+        return self.start + dt.timedelta(self.days - 1)
 
     @property
     def uses_model(self) -> bool:
@@ -77,5 +108,6 @@ def validated(model: type[Model], values: Mapping[str, Any], source: str) -> Mod
         if first["type"] == "extra_forbidden":
             raise InputError(f"{source}: {name!r} is not a known setting.") from None
         problem = first["msg"].removeprefix("Value error, ").replace("Input should", "should")
-        given = "" if isinstance(first["input"], dict) else f" (got {first['input']!r})"
+        said = isinstance(first["input"], dict) or isinstance(first.get("ctx", {}).get("error"), InputError)
+        given = "" if said else f" (got {first['input']!r})"
         raise InputError(f"{source}: {name}: {problem}{given}" if name else f"{source}: {problem}") from None

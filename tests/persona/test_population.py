@@ -103,3 +103,22 @@ def test_age_and_sex_are_enough(tmp_path):
 def test_bad_personas_are_named(row, message):
     with pytest.raises(tg.InputError, match=message):
         tg.simulate(personas=pd.DataFrame([{"age": 40, "sex": "female"} | row]))
+
+
+def test_a_school_must_fit_the_age(agents):
+    college = agents.school_id[(agents.age >= 18)].dropna().iloc[0]
+    family = pd.DataFrame({"household": 1, "age": [30, 3], "sex": "f", "school_id": [None, college]})
+    with pytest.raises(tg.InputError, match=r"row 2: .* does not fit the age"):
+        tg.simulate(personas=family)
+
+
+def test_a_given_workplace_or_school_settles_a_blank_role(agents):
+    work, college = agents.work_id.dropna().iloc[0], agents.school_id[agents.age >= 18].dropna().iloc[0]
+    given = pd.DataFrame({"age": 90, "sex": "f", "work_id": [work, None], "school_id": [None, college]})
+    made = tg.simulate(personas=given, days=1, journal=0).agents
+    assert (made.role.tolist(), made.work_id[0], made.school_id[1]) == (["worker", "student"], work, college)
+
+
+def test_a_new_role_replaces_the_old_one_as_occupation():
+    given = pd.DataFrame({"age": 30, "sex": "f", "role": ["worker", "homemaker"], "occupation": "student"})
+    assert "student" not in set(tg.simulate(personas=given, days=1, journal=0).agents.occupation)

@@ -10,7 +10,7 @@ from tests.invariants import assert_feasible, assert_same_tables, timeline
 from trajllm_graph.geo import haversine_km
 from trajllm_graph.persona.people import People
 from trajllm_graph.persona.ties import ties
-from trajllm_graph.scenario.events import example_scenarios
+from trajllm_graph.scenario.events import example_scenarios, load_scenario
 
 MONDAY, TUESDAY, WEDNESDAY = (dt.date(2025, 4, day) for day in (7, 8, 9))
 SHINJUKU = {"lat": 35.69, "lon": 139.70}
@@ -177,4 +177,35 @@ def test_a_fork_equals_the_scenario_run_from_the_start(week, tmp_path):
 def test_a_fork_refuses_an_event_before_its_date(week, tmp_path):
     with pytest.raises(tg.InputError, match="before the fork"):
         tg.fork(week, "2025-04-11", "pandemic", out=tmp_path / "fork")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("effect", [{"curfew": True}, {"slow": {"transit": 0.5, "car": 0.5}}, {"stop": "transit"}])
+def test_a_short_event_leaves_alone_those_who_were_at_home_for_it(baseline, effect):
+    out = timeline(baseline).query("trip or not origin_id.str.startswith('home')")
+    out = out[(out.start < at("05:45")) & (out.end > at("04:45"))]
+    friends, household = ties(People.from_table(baseline.agents, baseline.city, 0)), baseline.agents.household_id
+    touched = household.isin(household[out.agent_id]).to_numpy()
+    untouched = household.index[~touched & ~(touched[friends] & (friends >= 0)).any(axis=0)]
+    run = under(effect | {"hours": "05:00-05:30"})
+    assert len(untouched) > 500
+    pd.testing.assert_frame_equal(*(each.read("stays", None, untouched, [TUESDAY]) for each in (baseline, run)))
+    assert not on(run.stays).equals(on(baseline.stays))
+
+
+def test_a_scenario_for_other_days_warns():
+    with pytest.warns(UserWarning, match="No event of the scenario falls on .* 2025-06-02 to 2025-06-02"):
+        tg.simulate(agents=5, days=1, journal=0, start="2025/6/2", scenario="typhoon")
+
+
+def test_a_single_table_stands_for_a_list_of_one():
+    bar = SHINJUKU | {"name": "New bar", "category": "bar"}
+    single, listed = ({"event": wrap({"from": MONDAY, "open": wrap(bar)})} for wrap in (dict, lambda one: [one]))
+    assert load_scenario(single) == load_scenario(listed)
+
+
+@pytest.mark.parametrize("option", [{"workers": 0}, {"seed": 3}, {"days": 0}])
+def test_a_fork_with_a_bad_option_leaves_no_folder(baseline, tmp_path, option):
+    with pytest.raises(tg.InputError):
+        tg.fork(baseline, TUESDAY, out=tmp_path / "fork", **option)
     assert not list(tmp_path.iterdir())

@@ -112,3 +112,13 @@ def test_a_newer_or_damaged_run_gets_a_clear_message(unbroken, tmp_path, name, c
         assert_days_covered(tg.load_run(tmp_path / "run"))
     with pytest.raises(tg.InputError, match=message):
         tg.resume(tmp_path / "run", days=9)
+
+
+def test_a_disk_that_fills_under_chroma_loses_nothing(tmp_path, monkeypatch):
+    def full(*args, **kwargs):
+        raise chromadb.errors.InternalError("database or disk is full")
+
+    with monkeypatch.context() as patch, pytest.raises(tg.RunStopped, match=r"disk is full.*trajllm resume"):
+        patch.setattr(chromadb.Collection, "upsert", full)
+        tg.simulate(agents=21, days=2, out=tmp_path / "run")
+    assert_same_run(tg.resume(tmp_path / "run"), tg.simulate(agents=21, days=2))

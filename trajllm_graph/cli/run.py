@@ -1,6 +1,7 @@
 """Commands that simulate."""
 
 import shlex
+import signal
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,7 @@ import click
 
 from trajllm_graph.cli.llm import base_url_option, limit_options, model_option, print_estimate, print_usage
 from trajllm_graph.cli.output import given, json_option, option_group, print_json, print_table, progress_bar
+from trajllm_graph.files import user_path
 
 if TYPE_CHECKING:
     from trajllm_graph.api import Run
@@ -110,18 +112,20 @@ def _read_config(path: Path) -> dict[str, Any]:
     from trajllm_graph.tabular import read_toml
 
     options = {name.lower().replace("-", "_"): value for name, value in read_toml(path).items()}
-    for name in options.keys() & {*_PATH_OPTIONS, "scheduler", "progress"}:
-        if name == "progress" or not isinstance(options[name], str):
-            raise click.ClickException(
-                f"{path}: {name} " + ("is not an option." if name == "progress" else "should be text.")
-            )
-        if name == "out" or (path.parent / options[name]).exists():
-            options[name] = path.parent / options[name]
+    if "progress" in options:  # an argument in Python alone
+        raise click.ClickException(f"{path}: progress is not an option.")
+    for name in options.keys() & {*_PATH_OPTIONS, "scheduler"}:
+        if not isinstance(options[name], str):
+            raise click.ClickException(f"{path}: {name} should be text.")
+        named = path.parent / user_path(options[name])
+        if name == "out" or (name in _PATH_OPTIONS and named.exists()):
+            options[name] = named
     return options
 
 
 def _simulating(simulate: Callable[[Callable[[int, int], None]], "Run"], folder: str | Path, as_json: bool) -> None:
     began, where = time.perf_counter(), shlex.quote(str(folder))
+    on_terminate = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as a batch system's time limit sends
     try:
         with progress_bar("Simulating") as progress:
             finished = simulate(progress)
@@ -129,6 +133,8 @@ def _simulating(simulate: Callable[[Callable[[int, int], None]], "Run"], folder:
         kept = Path(folder, "run.json").exists()
         click.echo("Interrupted." + kept * f" Finish the run with: trajllm resume {where}", err=True)
         raise SystemExit(130) from None
+    finally:
+        signal.signal(signal.SIGTERM, on_terminate)
     seconds = round(time.perf_counter() - began, 2)
     if as_json:
         print_json(finished.summary() | {"seconds": seconds})
@@ -148,17 +154,8 @@ def _print_summary(finished: "Run", where: str, seconds: float) -> None:
         print_usage(finished.settings.model, facts["model"])
     click.echo("".join(f"{note}\n" for note in facts["notes"]))
 
-    # Show a working day with something in it.
-    sample = finished.read("trips", ["agent_id", "purpose"], range(100), finished.dates[:1])
-    variety = sample.groupby("agent_id")["purpose"].agg(
-        lambda purposes: min(purposes.nunique(), 3) + ("work" in set(purposes))
-    )
-    agent_id = int(variety.idxmax()) if len(variety) else 0
-    agent, day = finished.read("agents", agents=[agent_id]).iloc[0], finished.day(agent_id)
-    title = (
-        f"Agent {agent_id}: {agent['name']}, {agent['age']}, {agent['occupation']}, on {finished.dates[0]:%A %d %B %Y}"
-    )
-    print_table([name.replace("_", " ").capitalize() for name in day], day.itertuples(index=False), title)
+    agent_id = _busy_agent(finished)
+    _print_day(finished, agent_id)
     click.echo(
         f"Saved in {where}. Next, try:\n"
         f"  trajllm serve {where}\n"
@@ -166,6 +163,20 @@ def _print_summary(finished: "Run", where: str, seconds: float) -> None:
         f"  trajllm evaluate {where}\n"
         f"  trajllm export {where} --format geojson --out trips.geojson"
     )
+
+
+def _busy_agent(finished: "Run") -> int:
+    """One whose first day is worth showing: work, and something else."""
+    purposes = finished.read("trips", ["agent_id", "purpose"], range(100), finished.dates[:1]).groupby("agent_id")
+    variety = purposes["purpose"].agg(lambda own: min(own.nunique(), 3) + ("work" in set(own)))
+    return int(variety.idxmax()) if len(variety) else 0
+
+
+def _print_day(finished: "Run", agent_id: int) -> None:
+    agent, day = finished.read("agents", agents=agent_id).iloc[0], finished.day(agent_id)
+    who = f"Agent {agent_id}: {agent['name']}, {agent['age']}, {agent['occupation']}"
+    headings = [name.replace("_", " ").capitalize() for name in day]
+    print_table(headings, day.itertuples(index=False), f"{who}, on {finished.dates[0]:%A %d %B %Y}")
 
 
 COMMANDS: list[click.Command] = [run, resume, fork, personas]

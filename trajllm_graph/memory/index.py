@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from filelock import FileLock, Timeout
 
-from trajllm_graph.errors import TrajLLMError
+from trajllm_graph.errors import RunStopped, TrajLLMError
 from trajllm_graph.memory.embeddings import Embedder
 from trajllm_graph.memory.record import Memory
 
@@ -72,6 +72,15 @@ class ChromaIndex:
             self._owner.release()
 
     def _flush(self) -> None:
+        if self._stale or self._new:
+            from chromadb.errors import InternalError
+
+            try:
+                self._write()
+            except InternalError as error:  # how Chroma reports a full disk
+                raise RunStopped(f"Chroma could not write {self._folder}: {error}.") from error
+
+    def _write(self) -> None:
         while self._stale:
             self._open().delete(self._stale[-_BATCH:])
             del self._stale[-_BATCH:]

@@ -85,7 +85,13 @@ def _read_roles(cells: pd.DataFrame, table: pd.DataFrame) -> None:
     check(cells, "employed", agrees, "contradicts the role: only a worker is employed. Change both, or empty one")
     check(cells, "role", (role == "") | ((role == "child") == small), "does not fit the age: a child is anyone under 7")
     check(cells, "employed", ~(small & (employed == 1)), "is not possible under the age of 7")
+    employed[(role == "") & ~stated & ~small & table["work_id"].notna()] = 1
+    studies = (role == "") & (employed != 1) & ~small & table["school_id"].notna()
+    role = role.mask(studies, Role.STUDENT.label)
     table["role"], table["employed"] = role.replace("", None), employed
+    # Those who don't work have their role as their occupation, which is out of date once the role is edited.
+    outdated = table["occupation"].isin(set(Role.labels()) - {Role.WORKER.label}) & ((role != "") | stated)
+    table["occupation"] = table["occupation"].mask(outdated, None)
 
 
 def _read_households(cells: pd.DataFrame, table: pd.DataFrame, city: City) -> None:
@@ -113,7 +119,11 @@ def _check_anchors(cells: pd.DataFrame, table: pd.DataFrame, city: City) -> None
     for name, kinds, what in (("work_id", [Category.WORKPLACE], "workplace"), ("school_id", SCHOOLS, "school")):
         known = table[name].isna() | table[name].isin(city.places["place_id"][np.isin(city.category, kinds)])
         check(cells, name, known, f"is no {what} of {city.name}. Empty the cell to have one drawn")
-    small = table[table["age"] < ESCORTED_UNDER_AGE]
+    is_small = table["age"] < ESCORTED_UNDER_AGE
+    in_preschool = table["school_id"].isin(city.places["place_id"][city.category == Category.PRESCHOOL])
+    fits = table["school_id"].isna() | (in_preschool == is_small)
+    check(cells, "school_id", fits, "does not fit the age: under-7s alone go to preschool. Empty it to have one drawn")
+    small = table[is_small]
     shared = small.groupby("household_id")["school_id"].transform("first")
     same = small["school_id"].isna() | (small["school_id"] == shared)
     check(

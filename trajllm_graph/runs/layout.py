@@ -90,7 +90,8 @@ class Layout:
     def progress(self, shard: int) -> Progress:
         path = self._progress_file(shard)
         with reading(path):
-            return Progress(**json.loads(path.read_bytes()))
+            stored = json.loads(path.read_bytes())
+            return Progress(int(stored["days"]), dict(stored["counts"]))
 
     def commit(self, shard: int, progress: Progress, tables: Mapping[str, pa.Table]) -> None:
         """Record that a shard has done `progress.days` days, the last of which gave `tables`."""
@@ -120,7 +121,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (OSError, ValueError, TypeError, IndexError, pa.ArrowException) as error:
+    except (OSError, ValueError, TypeError, LookupError, pa.ArrowException) as error:
         raise InputError(f"The run is damaged: cannot read {path}: {error}") from error
 
 

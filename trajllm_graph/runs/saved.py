@@ -4,34 +4,54 @@ import datetime as dt
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+from pydantic import BaseModel, Field, StrictBool, StrictFloat, StrictInt, model_validator
 
 from trajllm_graph.city.folder import load_city
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError, unknown
-from trajllm_graph.files import read_manifest
+from trajllm_graph.files import read_manifest, user_path
 from trajllm_graph.runs.layout import DAILY_TABLES, FORMAT_VERSION, Layout, reading
-from trajllm_graph.runs.tables import schema, to_frame
-from trajllm_graph.settings import Settings, validated
+from trajllm_graph.runs.tables import AGENT_COLUMNS, schema, to_frame
+from trajllm_graph.settings import Settings, as_date, validated
 
-_REQUIRED = ("settings", "timezone", "shards", "days_done", "finished", "counts", "scenario")
+
+class _Manifest(BaseModel):
+    """The entries of run.json that the code relies on."""
+
+    settings: Settings
+    timezone: ZoneInfo
+    shards: list[Annotated[StrictInt, Field(gt=0)]]
+    days_done: Annotated[StrictInt, Field(ge=0)]
+    finished: StrictBool
+    counts: dict[str, StrictFloat]
+    scenario: dict[str, Any]
+    notes: list[str] = []
+    model: dict[str, Any] | None = None
+
+    @model_validator(mode="after")
+    def _agrees_with_settings(self) -> Self:
+        days_left = self.settings.days - self.days_done
+        if sum(self.shards) != self.settings.agents or days_left < 0 or (self.finished and days_left):
+            raise ValueError("its shards or days_done do not agree with its settings")
+        return self
 
 
 class SavedRun:
     """A run as it stood when it was opened."""
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).absolute()
+        self.path = user_path(path).absolute()
         self.layout = Layout(self.path)
-        self.manifest: dict[str, Any] = read_manifest(Path(path), "run", FORMAT_VERSION)
-        if missing := [key for key in _REQUIRED if key not in self.manifest]:
-            raise InputError(f"{self.layout.manifest} is damaged: it has no {missing[0]!r}.")
-        self.settings = validated(Settings, self.manifest["settings"], str(self.layout.manifest))
+        self.manifest: dict[str, Any] = read_manifest(user_path(path), "run", FORMAT_VERSION)
+        self.settings = validated(_Manifest, self.manifest, f"{self.layout.manifest} is damaged").settings
 
     def __repr__(self) -> str:
         state = (
@@ -73,16 +93,29 @@ class SavedRun:
     def shard_of(self, agent_id: int) -> int:
         if not 0 <= agent_id < self.settings.agents:
             raise InputError(f"No agent {agent_id}: this run has agents 0 to {self.settings.agents - 1}.")
-        return int(np.searchsorted(np.cumsum(self.manifest["shards"]), agent_id, side="right"))
+        return int(self._owners(agent_id))
+
+    def check_whole(self) -> None:
+        """Refuse a run that has lost files or agents, before it is changed."""
+        for table in DAILY_TABLES:
+            self._parts(table, None, None)
+        for shard in range(self.shards):
+            self.layout.progress(shard)
+        with reading(self.layout.agents):
+            stored = pq.read_metadata(self.layout.agents)
+        sizes = [stored.row_group(group).num_rows for group in range(stored.num_row_groups)]
+        if sizes != self.manifest["shards"] or set(AGENT_COLUMNS) - set(stored.schema.names):
+            raise InputError(f"The run is damaged: {self.layout.agents} was changed. Edit people with --personas.")
 
     def read(
         self,
         table: str,
         columns: Sequence[str] | None = None,
-        agents: Iterable[int] | None = None,
-        dates: Iterable[dt.date] | None = None,
+        agents: Iterable[int] | int | None = None,
+        dates: Iterable[dt.date | str] | None = None,
     ) -> pd.DataFrame:
         """Part of "agents", "stays" or "trips", sorted by agent, date and seq."""
+        columns = [columns] if isinstance(columns, str) else columns
         found = self.arrow(table, columns and list(dict.fromkeys([*columns, "agent_id"])), agents, dates)
         agent_id = found["agent_id"].to_numpy()
         if (np.diff(agent_id) < 0).any():
@@ -98,22 +131,15 @@ class SavedRun:
         self,
         table: str,
         columns: Sequence[str] | None = None,
-        agents: Iterable[int] | None = None,
-        dates: Iterable[dt.date] | None = None,
+        agents: Iterable[int] | int | None = None,
+        dates: Iterable[dt.date | str] | None = None,
     ) -> pa.Table:
         """As `read`, but as an Arrow table sorted by date first."""
-        shards: Iterable[int] = range(self.shards)
-        wanted = None
-        if agents is not None:
-            ids = np.fromiter(agents, np.int64)
-            owners = np.searchsorted(np.cumsum(self.manifest["shards"]), ids, side="right")
-            shards, wanted = np.unique(owners[owners < self.shards]).tolist(), ds.field("agent_id").isin(ids)
+        ids = None if agents is None else np.fromiter(agents if isinstance(agents, Iterable) else [agents], np.int64)
         if table == "agents":
             files, fields = [self.layout.agents], None
         elif table in DAILY_TABLES:
-            chosen = set(self.dates if dates is None else dates)
-            days = [day for day, date in enumerate(self.dates) if date in chosen]
-            files = [self.layout.part(table, day, shard) for day in days for shard in shards]
+            files = self._parts(table, ids, dates)
             fields = schema(table, self.manifest["timezone"])
         else:
             raise unknown("table", table, ("agents", *DAILY_TABLES))
@@ -122,4 +148,19 @@ class SavedRun:
         for column in set(columns or ()) - set(dataset.schema.names):
             raise unknown(f"column of {table}", column, dataset.schema.names)
         with reading(self.path / f"{table}.parquet"):
-            return dataset.to_table(columns and list(columns), wanted)
+            return dataset.to_table(columns and list(columns), None if ids is None else ds.field("agent_id").isin(ids))
+
+    def _parts(self, table: str, agent_ids: np.ndarray | None, dates: Iterable[dt.date | str] | None) -> list[Path]:
+        """The files that hold these agents' days."""
+        shards = np.arange(self.shards)
+        if agent_ids is not None:
+            shards = np.intersect1d(shards, self._owners(agent_ids))
+        chosen = set(self.dates if dates is None else map(as_date, [dates] if isinstance(dates, str) else dates))
+        days = [day for day, date in enumerate(self.dates) if date in chosen]
+        parts = [self.layout.part(table, day, shard) for day in days for shard in shards.tolist()]
+        if missing := next((part for part in parts if not part.exists()), None):
+            raise InputError(f"The run is damaged: {missing} is missing.")
+        return parts
+
+    def _owners(self, agent_ids: np.ndarray | int) -> np.ndarray:
+        return np.asarray(np.searchsorted(np.cumsum(self.manifest["shards"]), agent_ids, side="right"))

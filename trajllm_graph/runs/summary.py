@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from trajllm_graph.errors import InputError
 from trajllm_graph.runs.saved import SavedRun
+from trajllm_graph.settings import as_date
 from trajllm_graph.vocabulary import Mode
 
 
@@ -39,7 +40,7 @@ def summary(run: SavedRun) -> dict[str, Any]:
 def agent_day(run: SavedRun, agent_id: int, date: dt.date | str | None = None) -> pd.DataFrame:
     """One row for each stay of one day (by default the first), with the trip that led to it."""
     run.shard_of(agent_id)
-    dates = [day for day in run.dates if date is None or str(day) == str(date)][:1]
+    dates = [day for day in run.dates if date is None or day == as_date(date)][:1]
     if not dates:
         raise InputError(f"The run has no complete day {date or 'yet'}.")
     stays, trips = (run.read(table, agents=[agent_id], dates=dates) for table in ("stays", "trips"))

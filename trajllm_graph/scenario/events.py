@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from trajllm_graph.clock import MINUTES_PER_DAY, since_day_start
 from trajllm_graph.errors import InputError
 from trajllm_graph.resources import resource
-from trajllm_graph.settings import validated
+from trajllm_graph.settings import Date, one_or_many, validated
 from trajllm_graph.tabular import read_toml
 from trajllm_graph.vocabulary import Category, Mode, Role
 
@@ -24,22 +25,11 @@ def _venue_category(text: str) -> str:
     return category.label
 
 
-def _date(value: Any) -> Any:
-    """Accept any spelling with the year first; others are ambiguous."""
-    if not isinstance(value, str):
-        return value
-    if not (match := re.fullmatch(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})", value.strip())):
-        raise ValueError("write a date as YYYY-MM-DD")
-    return dt.date(*map(int, match.groups()))
-
-
-_one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 _lower_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 CategoryName = Annotated[str, AfterValidator(_venue_category)]
 ModeName = Annotated[str, AfterValidator(lambda text: Mode.parse(text).label)]
 RoleName = Annotated[str, AfterValidator(lambda text: Role.parse(text).label)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Date = Annotated[dt.date, BeforeValidator(_date)]
 
 
 class _Part(BaseModel):
@@ -48,7 +38,7 @@ class _Part(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _keys_in_any_case(cls, values: Any) -> Any:
-        return {key.lower(): value for key, value in values.items()} if isinstance(values, dict) else values
+        return {str(key).lower(): value for key, value in values.items()} if isinstance(values, dict) else values
 
 
 class Point(_Part):
@@ -63,7 +53,7 @@ class Area(Point):
 class Group(_Part):
     """The people who meet every condition given."""
 
-    roles: Annotated[list[RoleName], _one_or_many] = []
+    roles: Annotated[list[RoleName], one_or_many] = []
     sex: Annotated[Literal["male", "female"] | None, _lower_case] = None
     employed: bool | None = None
     min_age: int = 0
@@ -90,12 +80,12 @@ class Event(_Part):
     area: Area | None = None
     who: Group = Group()
 
-    close: Annotated[list[CategoryName], _one_or_many] = []
-    open: list[NewPlace] = []
-    at_home: Annotated[list[Annotated[Literal["work", "education"], _lower_case]], _one_or_many] = []
+    close: Annotated[list[CategoryName], one_or_many] = []
+    open: Annotated[list[NewPlace], one_or_many] = []
+    at_home: Annotated[list[Annotated[Literal["work", "education"], _lower_case]], one_or_many] = []
     curfew: bool = False
     slow: dict[ModeName, Annotated[float, Field(ge=0.1, le=1)]] = {}  # speed, as a share of the usual
-    stop: Annotated[list[ModeName], _one_or_many] = []
+    stop: Annotated[list[ModeName], one_or_many] = []
     weather: Share = 0.0  # severity
     crowd: Crowd | None = None
 
@@ -133,7 +123,12 @@ class Event(_Part):
 
 
 class Scenario(_Part):
-    events: list[Event] = Field([], alias="event", max_length=MAX_EVENTS)
+    events: Annotated[list[Event], one_or_many] = Field([], alias="event", max_length=MAX_EVENTS)
+
+    def warn_if_idle(self, first: dt.date, last: dt.date) -> None:
+        """A scenario that is dated for other days would pass for one with no effect."""
+        if self.events and not any(event.first <= last and (event.last or last) >= first for event in self.events):
+            warnings.warn(f"No event of the scenario falls on the days simulated, {first} to {last}.", stacklevel=3)
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)

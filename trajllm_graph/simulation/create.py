@@ -49,6 +49,7 @@ def create_fork(folder: Path, parent: SavedRun, date: dt.date, scenario: Scenari
         raise InputError(
             f"The scenario begins on {early[0].first}, before the fork on {date}. Fork earlier, or move the event."
         )
+    parent.check_whole()
     city = with_new_places(parent.city, scenario)
     scenario = Scenario(events=[*load_scenario(parent.manifest["scenario"]).events, *scenario.events])
     with new_folder(folder) as scratch:

@@ -60,7 +60,7 @@ def discarded_if_refused(path: Path) -> Iterator[None]:
     except RunStopped as error:
         run = SavedRun(path)
         if isinstance(error.__cause__, Refused) and not run.dates and not run.manifest["model"]["tokens"]:
-            shutil.rmtree(path)
+            shutil.rmtree(path, ignore_errors=True)  # a mount point can only be emptied
             raise InputError(str(error.__cause__)) from None
         raise
 

@@ -5,7 +5,8 @@ import signal
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import FIRST_EXCEPTION, Executor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from multiprocessing import resource_tracker
 from typing import Any
 
 import loky
@@ -38,7 +39,7 @@ def distribute(run: SavedRun, executor: Executor, ledger: Ledger, access: Access
     lease, token = lease_file(run.layout), uuid.uuid4().hex
     with replacing(lease) as scratch:
         scratch.write_text(token)
-    with _deaf_children():
+    with _deaf_children() if isinstance(executor, loky.ProcessPoolExecutor) else nullcontext():
         pending = {executor.submit(work, str(run.path), shard, token, access) for shard in range(run.shards)}
     try:
         while pending:
@@ -73,6 +74,7 @@ def _deaf_children() -> Iterator[None]:
     if os.name != "posix":
         yield
         return
+    resource_tracker.ensure_running()  # starting it later would lift the block
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield

@@ -16,7 +16,6 @@ from trajllm_graph.errors import InputError, RunStopped, TrajLLMError
 from trajllm_graph.files import write_json
 from trajllm_graph.llm.access import Access
 from trajllm_graph.runs.saved import SavedRun
-from trajllm_graph.settings import Settings, validated
 from trajllm_graph.simulation.ledger import Ledger, OnProgress
 from trajllm_graph.simulation.model_use import accounted, write_personas
 from trajllm_graph.simulation.parallel import distribute, process_pool
@@ -58,11 +57,12 @@ def advance(
 
 
 def _with_changes(run: SavedRun, changes: dict[str, Any]) -> SavedRun:
-    settings = validated(Settings, run.settings.model_dump() | changes, "Options")
+    settings = run.settings.changed(changes)
     if settings.days < run.settings.days:
         raise InputError(
             f"The run is for {run.settings.days} days, and --days counts from its start: it cannot be {settings.days}."
         )
+    run.check_whole()
     if settings != run.settings:
         finished = run.finished and settings.days == run.settings.days
         write_json(
@@ -82,6 +82,8 @@ def _sole_charge(run: SavedRun) -> Iterator[None]:
         lock = FileLock(run.layout.shards / "run.lock").acquire(blocking=False)
     except Timeout:
         raise TrajLLMError(f"Another process is running {run.path}. Wait for it, or stop it first.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write in {run.path}: {error.strerror}. Copy the run elsewhere, or fork it.") from None
     with lock:
         yield
 
