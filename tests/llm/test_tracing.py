@@ -56,6 +56,8 @@ def test_each_sampled_agent_day_is_one_trace_without_the_key(langsmith, tmp_path
     expected |= {("llm", f"model:{kind}") for kind in ("step", "recommend", "pick", "summary")}
     assert names.keys() == roots.keys()
     assert all(expected <= found for found in names.values())
+    parents = {run["id"]: run["name"] for run in runs}
+    assert {parents[run["parent_run_id"]] for run in runs if run["name"] == "model:summary"} == {"summarize_memory"}
     assert any("HTTP 500" in str(run.get("error")) for run in runs)
     assert not any(secret in body for _, body in langsmith.received for secret in (KEY.encode(), b"hush"))
 

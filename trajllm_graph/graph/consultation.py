@@ -35,7 +35,7 @@ class Consultation:
         kind = _PLANNERS.get(world.settings.planner, AskingPlanner)
         self._planner = planner or kind(today.agenda, Briefing(world.agents, today.feasibility), today.counts)
         self._today, self._world, self._briefing, self._llm = today, world, self._planner.briefing, llm
-        self._desk = Desk(llm, len(world.people), today.turn)
+        self._desk = Desk(llm, len(world.people), today.turn, world.settings.concurrency)
         self._placed: dict[int, Choice] = {}  # choices whose place the model has picked, and that are yet to go
         self._reasons: dict[int, list[str]] = {}
 
@@ -43,12 +43,17 @@ class Consultation:
         """The context for another of the shard's cohorts."""
         return replace(self._today, narrate=narrate, consultation=Consultation(self._today, self._llm, self._planner))
 
-    def recall(self, rows: np.ndarray) -> list[list[str]]:
-        """What is at hand, and what the index finds nearest to today's news and drafted outings."""
-        queries = [self._query(row) for row in rows.tolist()]
-        recalled = self._world.journal.recall(self._world.people.agent_id[rows], self._briefing.day, queries)
-        self._briefing.memories.update(zip(rows.tolist(), recalled, strict=True))
-        return recalled
+    def recall(self, rows: np.ndarray, wait: bool) -> list[list[str]]:
+        """What is at hand, and what the index finds nearest to today's news and drafted outings.
+
+        Without `wait` nothing is returned: each agent sets about its day when its own memories are in.
+        """
+        memories = self._briefing.memories
+        for row in rows.tolist():
+            self._desk.fill_in(row, partial(self._recalled, row, self._query(row)), partial(memories.__setitem__, row))
+        if wait:
+            self._desk.finish()
+        return [memories[row] for row in rows.tolist()] if wait else []
 
     def choose(self, free: Position, wait: bool) -> Choice:
         """The choices that are ready. With `wait` there is at least one, as the cohort has nothing else to do."""
@@ -90,7 +95,7 @@ class Consultation:
             days = Stays.concat([stay for row in rows.tolist() for stay in self._briefing.lived[row]]).finished()
             for row, record in zip(rows.tolist(), self._today.records(days), strict=True):
                 writer = summary_writer(self._llm) if self._world.people.age[row] >= ESCORTED_UNDER_AGE else None
-                self._desk.start(row, partial(self._world.journal.remember, [record], writer), lambda _: None)
+                self._desk.fill_in(row, partial(self._world.journal.remember, [record], writer), lambda _: None)
 
     def finish(self) -> None:
         self._desk.finish()
@@ -122,6 +127,9 @@ class Consultation:
             self._placed[row] = choice
 
         self._desk.start(row, partial(llm_destination.invoke, arguments), accept)
+
+    def _recalled(self, row: int, query: str) -> list[str]:
+        return self._world.journal.recall([self._world.people.agent_id[row]], self._briefing.day, [query])[0]
 
     def _query(self, row: int) -> str:
         own = self._today.agenda[row : row + 1]

@@ -15,7 +15,7 @@ def recall_memories(state: DayState, today: Today) -> DayState:
     """Wake the cohort, and bring to mind the last days, the week and the month."""
     rows, world = np.asarray(state["rows"]), today.world
     if today.consultation:
-        recalled = today.consultation.recall(rows)
+        recalled = today.consultation.recall(rows, wait=today.narrate)
     else:
         recalled = world.journal.recall(world.people.agent_id[rows[world.journaled[rows]]], today.terrain.day)
     update: DayState = {
@@ -91,7 +91,7 @@ def summarize_memory(state: DayState, today: Today) -> DayState:
     )
     kept = stays[np.flatnonzero(world.journaled[stays.row])]
     if today.consultation:
-        today.consultation.finish()  # each summary was asked for as soon as its agent's day was over
+        today.consultation.finish()  # each summary was queued as soon as its agent's day was over
     elif len(kept):
         world.journal.remember(today.records(kept))
     learn_habits(world.visits, stays, day)

@@ -160,7 +160,7 @@ def _check_usable(settings: Settings, access: Access) -> None:
 def _reply(message: AIMessage, request: Request) -> Reply:
     calls = getattr(message, "tool_calls", None)
     text = json.dumps(calls[0]["args"]) if calls else str(getattr(message, "text", message))
-    ending = getattr(message, "response_metadata", {}).get("finish_reason")
+    ending = getattr(message, "response_metadata", {}).get("finish_reason", "")
     flaw = "refusal" if getattr(message, "additional_kwargs", {}).get("refusal") else _FLAWED_ENDINGS.get(ending)
     if (usage := getattr(message, "usage_metadata", None)) and usage["input_tokens"]:
         return Reply(text, usage["input_tokens"], usage["output_tokens"], flaw)
