@@ -69,12 +69,13 @@ def simulate(llama, tmp_path, **options):
     return run
 
 
-def test_personas_days_summaries_and_an_interview(llama, tmp_path):
+def test_personas_days_summaries_and_an_interview(llama, tmp_path, monkeypatch):
     run = simulate(llama, tmp_path, planner="llm-day", agents=1, start="2025-08-31")  # a week and a month end
     assert_understood(run.manifest["model"], "personas", "day", "summary")
     assert run.manifest["model"]["by_kind"]["summary"]["questions"] == 3
     assert run.manifest["model"]["fallbacks"] < run.manifest["model"]["questions"]
     assert run.manifest["model"]["dollars"] is None
+    monkeypatch.setattr("trajllm_graph.llm.caller.REPLY_ATTEMPTS", 8)  # an interview has no fallback
     assert run.ask(0, "What did you do on Sunday?", timeout=900)["answer"]
 
 

@@ -74,7 +74,7 @@ class Llm:
         """The answer to a question that has no fallback."""
         outcome = self._outcome(question)
         if outcome.reply is None:
-            raise TrajLLMError(f"The model gave no usable answer ({outcome.fallback}). Try again, or another --model.")
+            raise TrajLLMError(f"The model gave no usable answer ({outcome.fallback}). Reword it, or change --model.")
         return question.answer(outcome.reply)
 
     def submit(self, work: Callable[..., Result], *args: Any) -> Future[Result]:
