@@ -1,0 +1,32 @@
+"""Runs and cities that released versions wrote. Never regenerate a fixture: add one for each new format version."""
+
+from pathlib import Path
+
+import pytest
+
+import trajllm_graph as tg
+from tests.invariants import assert_feasible
+
+RUN_V1 = Path(__file__).parents[1] / "fixtures" / "run-v1"  # of a made-up town, and without its Chroma store
+
+
+def test_a_version_1_run_opens_whole():
+    run = tg.load_run(RUN_V1)
+    assert (len(run.agents), len(run.stays), len(run.trips)) == (12, 325, 62)
+    assert run.trips.distance_km.sum() == pytest.approx(87.04)
+    assert len(run.memories(0)) == 4
+    assert "Example clinic 14" in run.recall(0, "clinic").text.iloc[0]
+    assert_feasible(run)
+
+
+def test_a_version_1_run_goes_on_under_its_scenario(tmp_path):
+    run = tg.resume(tg.load_run(RUN_V1).save(tmp_path / "run"), days=10)
+    assert_feasible(run)
+    assert run.read("stays", dates=run.dates[:3]).equals(tg.load_run(RUN_V1).stays)
+    assert "cafe" not in set(run.read("stays", dates=run.dates[2:]).category)
+
+
+def test_a_version_1_city_opens_and_simulates():
+    city = tg.load_city(RUN_V1 / "city")
+    assert (len(city.places), city.timezone) == (58, "Europe/Helsinki")
+    assert_feasible(tg.simulate(city, agents=30, days=2, journal=0))
