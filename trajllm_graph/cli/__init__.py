@@ -7,6 +7,7 @@ import click
 
 from trajllm_graph.cli import analysis, city, export, fit, llm, memory, run, serve
 from trajllm_graph.errors import TrajLLMError
+from trajllm_graph.process import collect_less_garbage
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -21,6 +22,7 @@ for module in (run, analysis, city, llm, memory, fit, export, serve):
 
 
 def main() -> None:
+    collect_less_garbage()
     warnings.showwarning = lambda message, *where, **_: click.echo(f"Note: {message}", err=True)
     try:
         trajllm()

@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from trajllm_graph.llm.access import Access
+from trajllm_graph.process import collect_less_garbage
 from trajllm_graph.runs.layout import Layout, Progress
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.simulation.model_use import model_of
@@ -74,6 +75,7 @@ def exit_with(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    collect_less_garbage()
     threading.Thread(target=watch, daemon=True).start()
 
 

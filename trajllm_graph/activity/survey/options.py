@@ -57,9 +57,9 @@ class Options:
         """How much each person wants each option today: by their own list, age, traits and last visit."""
         people = draws.people
         listed = (people.listed[rows][:, self._activity] & (1 << self._category)) > 0
-        taste = np.exp(np.clip(people.traits[rows], -4, 4) @ self._traits) * (
-            listed & (people.age[rows, None] >= self._min_age)
-        )
+        # Not `@`: BLAS would keep a second core spinning, and its rounding may depend on the number of threads.
+        leaning = np.einsum("st,to->so", np.clip(people.traits[rows], -4, 4), self._traits)
+        taste = np.exp(leaning) * (listed & (people.age[rows, None] >= self._min_age))
         if draws.with_habits:
             taste *= np.clip((day.number - last_day[rows][:, self._category]) / self._again_after, 0.01, 1)
         return np.asarray(taste)
