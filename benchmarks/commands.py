@@ -11,6 +11,7 @@ import pandas as pd
 import trajllm_graph as tg
 from benchmarks.harness import dataset, real_tokyo, scratch, timed, trajllm
 from tests.llm.servers import ModelServer
+from tests.llm.test_commands import TYPHOON
 
 # A row's name, the command's arguments, and the same job in Python. Both are given a path that is free to write.
 Job = tuple[str, Callable[[Path], list[object]] | None, Callable[[Path], object]]
@@ -124,7 +125,10 @@ def main() -> None:
         large = [*run_jobs(real_tokyo(), agents, server.url), *file_jobs(*large_files)]
         for jobs in zip(small, large, strict=True):
             print("|", " | ".join([jobs[0][0], *seconds(jobs[0]), *seconds(jobs[1])]), "|", flush=True)
-        sentence = trajllm("scenario", "Close the bars", "--base-url", server.url, "--out", scratch() / "bars.toml")
+    with ModelServer(lambda _: {"events": [TYPHOON]}) as server:
+        sentence = trajllm(
+            "scenario", "A typhoon on Wednesday", "--base-url", server.url, "--out", scratch() / "a.toml"
+        )
         print(f"| scenario, a mock model | {timed(sentence).seconds:.1f} | | | |")
 
 

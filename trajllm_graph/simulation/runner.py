@@ -22,6 +22,7 @@ from trajllm_graph.simulation.parallel import distribute, process_pool
 from trajllm_graph.simulation.worker import advance_shard
 
 PARALLEL_FROM_AGENT_DAYS = 100_000  # below this, starting processes costs more than it saves
+JOURNAL_COST = 10  # a journaled day, with its place in Chroma, costs about as much as this many others
 
 
 def advance(
@@ -72,7 +73,8 @@ def _with_changes(run: SavedRun, changes: dict[str, Any]) -> SavedRun:
 
 
 def _default_workers(run: SavedRun) -> int:
-    to_do = run.settings.agents * (run.settings.days - len(run.dates))
+    each_day = run.settings.agents + JOURNAL_COST * min(run.settings.journaled_agents, run.settings.agents)
+    to_do = each_day * (run.settings.days - len(run.dates))
     return int(loky.cpu_count()) if to_do >= PARALLEL_FROM_AGENT_DAYS and not run.settings.uses_model else 1
 
 
