@@ -11,7 +11,16 @@ from tests.llm.servers import ModelServer
 from trajllm_graph.cli.output import print_table
 
 LATENCY, IN_FLIGHT = 0.5, 64
-HEADERS = ("planner", "places", "calls", "most in flight", "calls a second", "of ideal", "of ideal, whole command")
+HEADERS = (
+    "planner",
+    "places",
+    "size",
+    "calls",
+    "most in flight",
+    "calls a second",
+    "of ideal",
+    "of ideal, whole command",
+)
 
 
 def measure(planner: str, destinations: str, agents: int, days: int) -> list[object]:
@@ -21,8 +30,9 @@ def measure(planner: str, destinations: str, agents: int, days: int) -> list[obj
         whole = timed(trajllm("run", *options, *model, "--out", scratch() / "run")).seconds
     calls, ideal = server.requests, IN_FLIGHT / LATENCY
     rate = len(calls) / (max(call.ended for call in calls) - calls[0].began)
+    size = f"{agents:,} × {days}"
     shares = (f"{share:.0%}" for share in (rate / ideal, len(calls) / whole / ideal))
-    return [planner, destinations, f"{len(calls):,}", server.most_in_flight, f"{rate:.1f}", *shares]
+    return [planner, destinations, size, f"{len(calls):,}", server.most_in_flight, f"{rate:.1f}", *shares]
 
 
 def main() -> None:
@@ -31,6 +41,7 @@ def main() -> None:
     parser.add_argument("--days", type=int, default=2)
     size = parser.parse_args()
     rows = [measure("llm-day", "physical", size.agents, size.days), measure("llm-step", "llm", size.agents, 1)]
+    rows += [measure("llm-day", "physical", 256, 3), measure("llm-step", "physical", 128, 2)]
     print_table(
         HEADERS, rows, f"{LATENCY:g} s latency and {IN_FLIGHT} calls in flight, from the first call to the last"
     )

@@ -166,10 +166,13 @@ def _print_summary(finished: "Run", where: str, seconds: float) -> None:
 
 
 def _busy_agent(finished: "Run") -> int:
-    """One whose first day is worth showing: work, and something else."""
-    purposes = finished.read("trips", ["agent_id", "purpose"], range(100), finished.dates[:1]).groupby("agent_id")
-    variety = purposes["purpose"].agg(lambda own: min(own.nunique(), 3) + ("work" in set(own)))
-    return int(variety.idxmax()) if len(variety) else 0
+    """One whose first day is worth showing: a full day at work, and other outings."""
+    stays = finished.read("stays", agents=range(100), dates=finished.dates[:1])
+    out = stays[stays["category"] != "home"]
+    hours_at_work = (out["end"] - out["start"]).dt.total_seconds() / 3600 * (out["activity"] == "work")
+    variety = out.groupby("agent_id")["activity"].nunique().clip(upper=3)
+    interest = variety - (hours_at_work.groupby(out["agent_id"]).sum() - 8).abs() / 2
+    return int(interest.idxmax()) if len(interest) else 0
 
 
 def _print_day(finished: "Run", agent_id: int) -> None:
