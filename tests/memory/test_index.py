@@ -1,3 +1,4 @@
+import os
 import pickle
 import shutil
 import subprocess
@@ -37,6 +38,16 @@ def test_an_uncommitted_day_stays_out_of_chroma(tmp_path):
     journal.remember([workday(0, 2)])
     journal.close()
     assert sorted(stored(tmp_path)) == ["0-day-2025-04-07", "0-day-2025-04-08"]
+
+
+def test_no_freed_memory_reaches_the_store(tmp_path):
+    """With this variable, glibc fills what it allocates with 0x5a, as a stand-in for a key that was there before."""
+    code = f"from tests.memory.test_index import *; journal_of(Path({str(tmp_path)!r}), 3)"
+    env = os.environ | {"MALLOC_PERTURB_": "165"}
+    subprocess.run([sys.executable, "-c", code], env=env, cwd=Path(__file__).parents[2], check=True)
+    files = list(tmp_path.rglob("*.bin"))
+    assert files
+    assert not [file.name for file in files if b"Z" * 16 in file.read_bytes()]
 
 
 class Touch:

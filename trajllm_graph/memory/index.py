@@ -85,15 +85,21 @@ class ChromaIndex:
             self._open().delete(self._stale[-_BATCH:])
             del self._stale[-_BATCH:]
         new = list(self._new)
+        if new and self._collection is None:
+            self._upsert([new.pop(0)])  # makes the index's files, but is too little to be saved in them yet
+            self._blank("data_level0.bin")
         for start in range(0, len(new), _BATCH):
-            batch = new[start : start + _BATCH]
-            self._open().upsert(
-                ids=[memory.id for memory in batch],
-                embeddings=self._embedder.vectors_of(batch),
-                documents=[memory.text for memory in batch],
-                metadatas=[{"agent_id": m.agent_id, "level": m.level, "date": m.last.isoformat()} for m in batch],
-            )
+            self._upsert(new[start : start + _BATCH])
         self._new.clear()
+        self._blank("length.bin")  # which only the cosine metric fills
+
+    def _upsert(self, batch: Sequence[Memory]) -> None:
+        self._open().upsert(
+            ids=[memory.id for memory in batch],
+            embeddings=self._embedder.vectors_of(batch),
+            documents=[memory.text for memory in batch],
+            metadatas=[{"agent_id": m.agent_id, "level": m.level, "date": m.last.isoformat()} for m in batch],
+        )
 
     def _open(self) -> "Collection":
         if self._collection is None:
@@ -113,6 +119,12 @@ class ChromaIndex:
                 },  # we rank exactly: build it cheaply
             )
         return self._collection
+
+    def _blank(self, name: str) -> None:
+        """Chroma saves buffers that it has not initialised. They hold this process's freed memory, keys included."""
+        for path in self._folder.glob(f"*/{name}"):
+            with path.open("r+b") as file:
+                file.write(bytes(path.stat().st_size))
 
 
 def _claim(folder: Path) -> FileLock:
