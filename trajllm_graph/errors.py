@@ -14,7 +14,7 @@ class InputError(TrajLLMError, ValueError):
     """A bad option or file."""
 
 
-class RunStopped(TrajLLMError):
+class RunStopped(TrajLLMError, RuntimeError):  # Studio shows the message only of Python's usual errors
     """A run ended early, for example at its budget, and can be resumed."""
 
 

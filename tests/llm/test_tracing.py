@@ -62,6 +62,12 @@ def test_each_sampled_agent_day_is_one_trace_without_the_key(langsmith, tmp_path
     assert not any(secret in body for _, body in langsmith.received for secret in (KEY.encode(), b"hush"))
 
 
+def test_studio_shows_why_a_model_stopped():
+    from langgraph_api.serde import default
+
+    assert default(tg.RunStopped("The key was refused."))["message"] == "The key was refused."
+
+
 def test_in_studio_a_models_choice_can_be_edited_before_its_destination():
     from langgraph.checkpoint.memory import InMemorySaver
 
