@@ -92,6 +92,11 @@ def test_a_fenced_reply_is_read_and_its_text_is_cut_to_one_line(tmp_path):
         assert llm.ask(question()) == ("One News: two " + "x" * 80)[:50]
 
 
+@pytest.mark.parametrize("form", ["```JSON\n%s\n```", "<think>Not {this}.</think>\n%s", "Sure: %s\nAnything else?"])
+def test_a_reply_is_found_among_thoughts_and_prose(form):
+    assert question().answer(form % json.dumps(GOOD)) == "A quiet day."
+
+
 def test_a_prompt_that_is_too_long_falls_back_without_retries(tmp_path):
     too_long = Raw(status=400, error={"message": "Too long", "code": "context_length_exceeded"})
     with asking(in_turn(too_long), tmp_path) as (llm, server):
@@ -155,10 +160,15 @@ def test_an_outage_stops_and_records_no_fallback(status, tmp_path):
     assert usage(tmp_path)["questions"] == 0
 
 
+def test_a_lasting_rate_limit_is_not_blamed_on_a_dead_server(tmp_path):
+    with asking(lambda _: Raw(status=429), tmp_path) as (llm, _), pytest.raises(RunStopped, match="--concurrency"):
+        llm.ask(question())
+
+
 def test_too_many_fallbacks_stop(tmp_path):
     with (
         asking(lambda _: Raw("?"), tmp_path, concurrency=1) as (llm, _),
-        pytest.raises(RunStopped, match="fallback-share"),
+        pytest.raises(RunStopped, match=r"not JSON.*fallback-share"),
     ):
         llm.ask_all(questions(100))
     assert usage(tmp_path)["questions"] < 25
@@ -245,3 +255,19 @@ def test_a_users_own_openai_client_is_used(tmp_path):
             assert llm.ask(question()) == "A quiet day."
     assert server.requests[0].body["temperature"] == 0.3
     assert usage(tmp_path)["dollars"] > 0
+
+
+def test_a_wrapped_client_keeps_its_options_price_limit_and_secret(tmp_path):
+    from langchain_openai import ChatOpenAI
+
+    with ModelServer(in_turn(GOOD, Raw(status=403, error={"message": f"Not for {KEY}"}))) as server:
+        model = ChatOpenAI(model="gpt-4o-mini", base_url=server.url, api_key=KEY)
+        access = Access.given(model.bind(temperature=0.3).with_retry(stop_after_attempt=1))
+        with Llm(Settings(**access.settings), access, tmp_path) as llm:
+            assert llm.ask(question(0)) == "A quiet day."
+            with pytest.raises(RunStopped, match=r"Not for \*\*\*"):
+                llm.ask(question(1))
+    assert server.requests[0].body.keys() >= {"temperature", "max_completion_tokens", "response_format"}
+    assert usage(tmp_path)["dollars"] > 0
+    with pytest.raises(InputError, match="LangChain chat model"):
+        Access.given(ChatOpenAI)

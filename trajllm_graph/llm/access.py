@@ -65,15 +65,18 @@ class Access:
     def settings(self) -> dict[str, Any]:
         """What a run may store of this."""
         if self.chat is not None:
-            name = getattr(self.chat, "model_name", None) or getattr(self.chat, "model", None)
-            return {
-                "model": OWN_MODEL + (name if isinstance(name, str) else type(self.chat).__name__),
-                "base_url": None,
-            }
+            chat = unwrapped(self.chat)
+            name = getattr(chat, "model_name", None) or getattr(chat, "model", None)
+            return {"model": OWN_MODEL + (name if isinstance(name, str) else type(chat).__name__), "base_url": None}
         return {"base_url": None if self.url == OPENAI_URL else self.public_url}
 
     def _seal(self) -> bytes:
         return hashlib.scrypt(self.key.encode(), salt=self.public_url.encode(), n=2**14, r=8, p=1).hex()[:16].encode()
+
+
+def unwrapped(chat: Any) -> Any:
+    """The model inside what `bind`, `with_config` or `with_retry` made of it."""
+    return unwrapped(chat.bound) if hasattr(chat, "bound") else chat
 
 
 def _checked(url: str) -> str:
@@ -89,7 +92,7 @@ def _checked(url: str) -> str:
 def _chat(model: Any) -> "BaseChatModel | None":
     if model is None or isinstance(model, str):
         return None
-    if not hasattr(model, "invoke"):
+    if isinstance(model, type) or not hasattr(model, "invoke"):
         raise InputError(f"model should be a name or a LangChain chat model, not a {type(model).__name__}.")
     chat: BaseChatModel = model
     return chat

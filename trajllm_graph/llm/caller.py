@@ -82,7 +82,8 @@ class Caller:
             self._throttle.sleep(FIRST_BACKOFF_SECONDS * 2**probe)
             if self._last_answered > since or self._answers_probe(chapter):
                 return
-        raise RunStopped(f"There is no answer from {self._chat.where} ({fault}). Check that its server is running.")
+        advice = "Wait, or lower --concurrency." if fault.status == 429 else "Check that its server is running."
+        raise RunStopped(f"There is no answer from {self._chat.where} ({fault}). {advice}")
 
     def _answers_probe(self, chapter: str) -> bool:
         try:

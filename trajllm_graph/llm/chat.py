@@ -15,7 +15,7 @@ from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import PrivateAttr, SecretStr
 
 from trajllm_graph.errors import InputError, RunStopped
-from trajllm_graph.llm.access import OPENAI_URL, OWN_MODEL, Access
+from trajllm_graph.llm.access import OPENAI_URL, OWN_MODEL, Access, unwrapped
 from trajllm_graph.llm.faults import classify
 from trajllm_graph.llm.question import Message, response_format, rough_tokens, wire_text
 from trajllm_graph.llm.schema import Schema
@@ -52,8 +52,8 @@ class Chat:
         own = access.chat is not None
         self.where = f"model {settings.model!r}" + ("" if own else f" at {access.public_url}")
         self._model = access.chat if access.chat is not None else _connect(settings, access, self.where)
-        self._own = own
-        reasons = (getattr(self._model, "profile", None) or {}).get("reasoning_output")
+        self._own, self._inner = own, unwrapped(self._model)
+        reasons = (getattr(self._inner, "profile", None) or {}).get("reasoning_output")
         self.spare_tokens = REASONING_TOKENS if reasons else 0
 
     def send(self, request: Request) -> Reply:
@@ -71,7 +71,7 @@ class Chat:
         except openai.ContentFilterFinishReasonError:
             return Reply("", _prompt_tokens(request), 0, flaw="refusal")
         except Exception as error:
-            key = getattr(self._model, "openai_api_key", None)
+            key = getattr(self._inner, "openai_api_key", None)
             secrets = (key.get_secret_value(),) if isinstance(key, SecretStr) else ()
             raise classify(error, self.where, secrets) from None
 
@@ -81,9 +81,9 @@ class Chat:
 
     def _invoke(self, request: Request) -> Any:
         config = RunnableConfig(run_name=f"model:{request.kind}")
-        if isinstance(self._model, BaseChatOpenAI):
+        if isinstance(self._inner, BaseChatOpenAI):
             form = response_format(request.kind, request.schema)
-            seed = {} if self._model.use_responses_api else {"seed": request.seed}
+            seed = {} if self._inner.use_responses_api else {"seed": request.seed}
             options: dict[str, Any] = {
                 "response_format": form,
                 "max_tokens": request.max_tokens,

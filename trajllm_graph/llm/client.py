@@ -3,6 +3,7 @@
 import contextvars
 import tempfile
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -41,7 +42,8 @@ class Llm:
         # Twice the calls in flight, so that a call that is backing off leaves no slot idle.
         self._pool = ThreadPoolExecutor(2 * settings.concurrency, thread_name_prefix="llm")
         self._lock = threading.Lock()
-        self._questions = self._fallbacks = 0
+        self._questions = 0
+        self._fallbacks: Counter[str | None] = Counter()  # by cause
         self._stopped: BaseException | None = None
 
     def connect(self) -> "Caller":
@@ -90,11 +92,12 @@ class Llm:
 
     def check_fallbacks(self, leeway: float = 0) -> None:
         """Stop if the share of fallbacks is over the limit, by more than `leeway` standard errors."""
-        limit = self._settings.max_fallback_share
-        if self._fallbacks > limit * self._questions + leeway * (limit * (1 - limit) * self._questions) ** 0.5:
+        limit, fallbacks = self._settings.max_fallback_share, self._fallbacks.total()
+        if fallbacks > limit * self._questions + leeway * (limit * (1 - limit) * self._questions) ** 0.5:
             raise RunStopped(
-                f"{self._fallbacks} of {self._questions} questions got no usable reply and fell back, which is more "
-                f"than --max-fallback-share {limit:g}. Start again with a better model, or raise the limit."
+                f"{fallbacks} of {self._questions} questions got no usable reply and fell back (most often: "
+                f"{self._fallbacks.most_common(1)[0][0]}), which is more than --max-fallback-share {limit:g}. "
+                "Start again with a better model, or raise the limit."
             )
 
     def stop(self, cause: BaseException) -> None:
@@ -129,5 +132,6 @@ class Llm:
     def _count(self, outcome: Entry) -> None:
         with self._lock:
             self._questions += 1
-            self._fallbacks += outcome.reply is None
+            if outcome.reply is None:
+                self._fallbacks[outcome.fallback] += 1
             self.check_fallbacks(EARLY_LEEWAY)

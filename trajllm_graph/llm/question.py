@@ -17,7 +17,6 @@ from trajllm_graph.text import one_line
 Answer = TypeVar("Answer")
 Message = tuple[str, str]  # role and content
 
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL)
 _TOKEN = re.compile(r" ?[A-Za-z]{1,9}|\d{1,3}| ?[!-/:-@\[-`{-~]{1,3}|\s+|.")
 
 
@@ -59,9 +58,10 @@ class Question(Generic[Answer]):
         return hashlib.blake2b(content.encode(), digest_size=16).hexdigest()
 
     def answer(self, reply: str) -> Answer:
-        fenced = None if reply.lstrip().startswith("{") else _FENCED.search(reply)
+        """Reads the first JSON object after any thinking aloud, whatever fence or prose is around it."""
+        said = reply if reply.lstrip().startswith("{") else reply.rpartition("</think>")[2]
         try:
-            value = json.loads(fenced[1] if fenced else reply)
+            value, _ = json.JSONDecoder().raw_decode(said, said.index("{"))
         except (ValueError, RecursionError):
             raise ValueError("the reply is not JSON") from None
         return self.read(conform(value, self.schema))
