@@ -207,3 +207,6 @@ def test_a_cache_gives_the_same_tables_for_nothing(simulate):
     assert_same_tables(first, second)
     assert not server.requests
     assert second.manifest["model"]["cached"] == first.manifest["model"]["questions"]
+
+    shorter, _ = simulate(**options | {"days": 1}, cache=first.path)
+    assert_same_tables(first, tg.resume(shorter, days=2))  # with its server gone, and no cache named

@@ -104,7 +104,7 @@ def personas(as_json: bool, **options: Any) -> None:
     if as_json:
         print_json({"path": options["out"], "synthetic": True, "agents": count, "households": households})
     else:
-        click.echo(f"Wrote {count:,} synthetic people in {households:,} households to {options['out']}.")
+        click.echo(f"Wrote {options['out']}. Synthetic people: {count:,}. Households: {households:,}.")
 
 
 def _read_config(path: Path) -> dict[str, Any]:

@@ -78,6 +78,8 @@ class ChromaIndex:
             try:
                 self._write()
             except InternalError as error:  # how Chroma reports a full disk
+                self._blank("data_level0.bin")  # the store is lost anyway
+                self._blank("length.bin")
                 raise RunStopped(f"Chroma could not write {self._folder}: {error}.") from error
 
     def _write(self) -> None:

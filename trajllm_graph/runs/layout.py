@@ -54,6 +54,10 @@ class Layout:
         return self.root / "llm"
 
     @property
+    def llm_cache(self) -> Path:
+        return self.llm / "cache"
+
+    @property
     def shards(self) -> Path:
         return self.root / "shards"
 

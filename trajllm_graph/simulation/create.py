@@ -13,7 +13,7 @@ import pandas as pd
 from trajllm_graph.city.folder import save_city
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
-from trajllm_graph.files import new_folder, write_json
+from trajllm_graph.files import copy_files, new_folder, write_json
 from trajllm_graph.runs.layout import DAILY_TABLES, FORMAT_VERSION, Layout, Progress
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.runs.summary import tally
@@ -57,7 +57,7 @@ def create_fork(folder: Path, parent: SavedRun, date: dt.date, scenario: Scenari
         shutil.copyfile(parent.layout.agents, layout.agents)
         days = [parent.layout.day(table, day) for table in DAILY_TABLES for day in range(shared)]
         for source in filter(Path.exists, [*days, parent.layout.memory / "journal"]):
-            _copy_files(source, scratch / source.relative_to(parent.path))
+            copy_files(source, scratch / source.relative_to(parent.path))
         if (seal := parent.layout.llm / "seal").is_file():
             layout.llm.mkdir()
             shutil.copyfile(seal, layout.llm / seal.name)
@@ -68,13 +68,6 @@ def create_fork(folder: Path, parent: SavedRun, date: dt.date, scenario: Scenari
             for day in range(shared):
                 counts.update(tally({table: layout.read_part(table, day, shard) for table in DAILY_TABLES}))
             layout.commit(shard, Progress(shared, dict(counts)), {})
-
-
-def _copy_files(source: Path, target: Path) -> None:
-    """Without permissions, since the parent may be read-only."""
-    for file in source.rglob("*.*"):
-        (copy := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, copy)
 
 
 def _start(

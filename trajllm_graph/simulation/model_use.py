@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from trajllm_graph.errors import InputError, RunStopped
-from trajllm_graph.files import replacing, write_json
+from trajllm_graph.files import copy_files, replacing, write_json
 from trajllm_graph.llm.access import Access
 from trajllm_graph.llm.faults import Refused
 from trajllm_graph.runs.saved import SavedRun
@@ -31,6 +31,8 @@ def stored_access(run: SavedRun, options: dict[str, Any]) -> tuple[Access, dict[
     """The access for going on with a run, and the changes to its settings. The run may be someone else's."""
     if unknown := options.keys() - {*LIMITS, "model", "base_url", "cache"}:
         raise InputError(f"{min(unknown)!r} cannot be changed once a run has begun.")
+    if (run.layout.llm_cache / "replies").is_dir():
+        options = {"cache": run.layout.llm_cache} | options
     settings, (access, changes) = run.settings, new_access(options)
     if not settings.uses_server:
         return access, {}
@@ -112,6 +114,8 @@ def accounted(run: SavedRun, access: Access) -> Iterator[None]:
     """However the run ends, write what its model has done into run.json."""
     if run.settings.uses_server:
         access.remember(run.layout.llm)
+    if run.settings.uses_model and access.cache and access.cache != run.layout.llm_cache.resolve():
+        copy_files(access.cache / "replies", run.layout.llm_cache / "replies")  # so that a resume has it too
     try:
         yield
     finally:
