@@ -1,5 +1,8 @@
 """Fits a weight function to choices by maximum likelihood."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -10,6 +13,7 @@ from trajllm_graph.fitting.checkins_choices import FEWEST_VENUES, Checkins, Opti
 
 FEWEST_CHOICES = 50
 _OPTIONS_FOR = 12_000  # with fewer choices than this, each keeps more of its options
+_OPTIONS_AT_ONCE, _MOST_THREADS = 2**16, 4  # a block of options fits in a core's cache
 _PRIOR_SPREAD = 2.0  # of each log parameter around its starting value; it matters only to a small file
 
 F = TypeVar("F", bound=Form)
@@ -38,9 +42,13 @@ class Likelihood:
         popularity = checkins.others_popularity(options)
         listed = (popularity > 0) | (options.count > 0) | (not for_a_city)
         kept = listed & np.isin(options.choice, options.choice[listed & options.chosen])
-        self._weigher = Weigher(checkins, options[kept], popularity[kept])
-        self._chosen, self._stands_for = np.flatnonzero(options.chosen[kept]), 1 / chance[kept]
-        self.choices = len(self._chosen)
+        options, popularity, stands_for = options[kept], popularity[kept], 1 / chance[kept]
+        cuts = np.unique(options.choice.searchsorted(options.choice[::_OPTIONS_AT_ONCE]))
+        self._blocks = [
+            (Weigher(checkins, options[rows], popularity[rows]), np.flatnonzero(options.chosen[rows]), stands_for[rows])
+            for rows in map(slice, cuts, [*cuts[1:], None])
+        ]
+        self.choices = int(options.chosen.sum())
 
     def fit(self, kind: type[F]) -> F:
         """Searches over the logarithms of the parameters, from their defaults and within their ranges."""
@@ -57,13 +65,18 @@ class Likelihood:
 
         def residuals(logs: np.ndarray) -> np.ndarray:
             """Half their sum of squares is the negative log posterior, so Gauss-Newton steps apply."""
-            return np.append(np.sqrt(2 * self._surprise(form(logs)) + 1e-9), (logs - start) / _PRIOR_SPREAD)
+            surprise = np.concatenate(list(pool.map(partial(_surprise, form(logs)), self._blocks)))
+            return np.append(np.sqrt(2 * surprise + 1e-9), (logs - start) / _PRIOR_SPREAD)
 
-        return form(least_squares(residuals, start, bounds=np.log([np.maximum(low, 1e-4), high]), ftol=1e-5).x)
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            return form(least_squares(residuals, start, bounds=np.log([np.maximum(low, 1e-4), high]), ftol=1e-5).x)
 
-    def _surprise(self, form: Form) -> np.ndarray:
-        weight = self._weigher.weights(form)
-        return np.log(np.add.reduceat(weight * self._stands_for, self._weigher.starts)) - np.log(weight[self._chosen])
+
+def _surprise(form: Form, block: tuple[Weigher, np.ndarray, np.ndarray]) -> np.ndarray:
+    """Of each choice in a block: its weigher, its chosen options, and how many venues each option stands for."""
+    weigher, chosen, stands_for = block
+    weight = weigher.weights(form)
+    return np.log(np.add.reduceat(weight * stands_for, weigher.starts)) - np.log(weight[chosen])
 
 
 def _sampled_options(
