@@ -61,6 +61,12 @@ def test_a_run_is_matched_to_the_surveys_ages_and_days(week, tmp_path):
     assert tg.evaluate(week, diaries=tmp_path / "adults.csv").sections["diaries"].scores["score"].max() < 1e-9
 
 
+def test_a_run_without_the_surveys_weekends_says_so(week, tmp_path):
+    as_diaries(week).to_csv(tmp_path / "week.csv", index=False)
+    result = tg.evaluate(tg.simulate(agents=5, days=1, journal=0), diaries=tmp_path / "week.csv")
+    assert "that the run lacks (saturday, sunday)" in result.sections["diaries"].block.text
+
+
 def test_one_agent_for_one_day_is_scored_as_far_as_it_can_be(tmp_path):
     curfew = {"event": [{"from": "2025-04-07", "curfew": True}]}
     run = tg.simulate(agents=1, days=1, journal=0, scenario=curfew)

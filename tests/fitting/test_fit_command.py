@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,11 +7,13 @@ from click.testing import CliRunner
 
 import trajllm_graph as tg
 from tests.fitting.toy_survey import HERMIT, toy_survey
+from trajllm_graph.activity.survey.parameters import SurveyParameters, first_match
 from trajllm_graph.analysis.provenance import fingerprint
 from trajllm_graph.cli import trajllm
 from trajllm_graph.geo import haversine_km
 from trajllm_graph.settings import Settings
 from trajllm_graph.simulation.shard import simulate_frames
+from trajllm_graph.vocabulary import Role
 
 
 @pytest.fixture(scope="module")
@@ -67,11 +70,53 @@ def test_a_bare_survey_fits_a_given_city_and_keeps_its_places(tmp_path, monkeypa
     city = tg.fit("tokyo", diaries=tmp_path / "bare.csv")
     assert city.places is tg.load_city("tokyo").places
     assert {"census", "travel"} <= set(city.borrowed)
+    assert "The diaries name no modes, so modes are not fitted." in city.notes
+    before, after = (each.parameters("destinations")["distance"] for each in (tg.load_city("tokyo"), city))
+    assert after["escort"] == before["escort"]  # the survey has none
+    assert after["shopping"] != before["shopping"]
     days = survey.groupby("person").agg(weight=("weight", "first"), stop=("activity", "max"))
     _, stays, _ = simulate_frames(city, Settings(agents=3000, days=1))
     for activity in ("work", "shopping"):
         share = np.average(days["stop"] == activity, weights=days["weight"])
         assert stays.loc[stays["activity"] == activity, "agent_id"].nunique() / 3000 == pytest.approx(share, abs=0.05)
+
+
+@pytest.fixture(scope="module")
+def from_adults_without_positions(tmp_path_factory):
+    survey, path = toy_survey(400).drop(columns=["lat", "lon"]), tmp_path_factory.mktemp("fit") / "adults.csv"
+    students = survey["household"] % 8 == 0
+    survey.loc[students, ["age", "employed"]] = 20, False
+    survey.loc[students & (survey["activity"] == "work"), "activity"] = "education"
+    survey.to_csv(path, index=False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("trajllm_graph.fitting.calibration.ROUNDS", ((1500, 1.0),))
+        return tg.fit("tokyo", diaries=path)
+
+
+def test_a_survey_without_positions_leaves_distances_and_modes_and_says_so(from_adults_without_positions):
+    city, tokyo = from_adults_without_positions, tg.load_city("tokyo")
+    assert city.parameters("destinations") == tokyo.parameters("destinations")
+    assert "travel" in city.borrowed
+    assert "The diaries have no positions, so distances and modes are not fitted." in city.notes
+
+
+def test_a_survey_of_adults_leaves_the_kinds_of_day_of_children(from_adults_without_positions):
+    cities = from_adults_without_positions, tg.load_city("tokyo")
+    after, before = (SurveyParameters.of(city).group for city in cities)
+    assert "students, weekday" in [group.name for group in after]
+    roles = np.array([Role.CHILD, Role.STUDENT])
+    children = SimpleNamespace(age=np.array([4, 10]), role=roles, female=np.zeros(2), employed=np.zeros(2))
+    new, old = ([groups[i].kinds for i in first_match(groups, children, "weekday")] for groups in (after, before))
+    assert new == old
+
+
+def test_a_census_with_more_workers_than_the_survey_does_not_make_them_work_less(tmp_path, monkeypatch):
+    monkeypatch.setattr("trajllm_graph.fitting.calibration.ROUNDS", ((1500, 1.0),))
+    survey = toy_survey(300)
+    survey.assign(weight=np.where(survey["employed"], 1, 5)).to_csv(tmp_path / "retired.csv", index=False)
+    groups = SurveyParameters.of(tg.fit("tokyo", diaries=tmp_path / "retired.csv")).group
+    (kinds,) = (group.kinds for group in groups if group.name == "working men, weekday")
+    assert kinds.work / sum(vars(kinds).values()) > 0.9
 
 
 def test_check_ins_alone_make_a_city(real_data):

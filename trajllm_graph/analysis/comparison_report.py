@@ -102,6 +102,7 @@ class Comparison(Report):
     def _categories(self) -> Block:
         rows = [[name.replace("_", " "), *_cells(row, 1000, 1)] for name, row in _largest(self.by_category).iterrows()]
         text = "Visits a day per 1,000 people, for the kinds of place that changed most."
+        text = text if rows else "No kind of place gained or lost visits."
         return Block("categories", "By kind of place", text, ("Category", *_CHANGE_HEADERS), rows)
 
 

@@ -10,7 +10,7 @@ from trajllm_graph.analysis import diary_words as words
 from trajllm_graph.analysis.stops import SURVEY_ACTIVITIES, SURVEY_MODES, changes
 from trajllm_graph.clock import DAY_TYPES, MINUTES_PER_DAY
 from trajllm_graph.errors import InputError
-from trajllm_graph.tabular import booleans, check, coordinates, numbers, read_table, timestamps
+from trajllm_graph.tabular import booleans, check, coordinates, missing_column, numbers, read_table, timestamps
 
 COLUMNS = {
     "person": ("person_id", "persid", "pid", "respondent", "respondent_id", "user", "user_id", "agent_id"),
@@ -28,7 +28,7 @@ COLUMNS = {
     "sex": ("gender",),
     "employed": ("is_employed", "worker"),
 }
-REQUIRED = ("person", "activity", "depart_min", "lat", "lon")
+REQUIRED = ("person", "activity", "depart_min")
 _NOISE_MINUTES = 120  # surveys blur times, so a departure may come a little before the last one
 _ENOUGH_TO_TELL = 30  # distinct departure times
 
@@ -36,9 +36,12 @@ _ENOUGH_TO_TELL = 30  # distinct departure times
 def read_diaries(path: str | Path) -> pd.DataFrame:
     """A survey's stops. `day_type`, `age`, `sex` and `employed` are added when the file has them."""
     table = read_table(path, COLUMNS, REQUIRED)
+    for name, other in (("lat", "lon"), ("lon", "lat")):
+        if other in table and name not in table:
+            raise missing_column(table, name, COLUMNS[name], f"It is needed with {other}.")
     check(table, "person", table["person"] != "", "is empty")
     table, day = _in_order(table)
-    opens, (lat, lon) = changes(day), coordinates(table)
+    opens, (lat, lon) = changes(day), coordinates(table) if "lat" in table else np.full((2, len(day)), np.nan)
     mode = _labels(table, "mode", words.MODES) if "mode" in table else np.full(len(table), "other")
     household = table["household"].mask(table["household"] == "", table["person"]) if "household" in table else None
     stops = {

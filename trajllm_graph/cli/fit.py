@@ -30,6 +30,8 @@ def fit(
         print_json({"out": out, "name": fitted.name, "timezone": fitted.timezone} | facts)
         return
     click.echo(f"Wrote {fitted.name} to {out}, with {len(fitted.places):,} places, in {fitted.timezone}.")
+    if checkins:
+        click.echo(f"Its destination model is fitted to {checkins.name}; trajllm evaluate --checkins tests such a fit.")
     if survey:
         click.echo(f"Fitted on {survey['days']:,} days of {survey['households']:,} households.")
         click.echo("Jensen-Shannon divergence from those same days, in the last trial run (not held out):")

@@ -10,10 +10,12 @@ import pandas as pd
 from trajllm_graph.activity.survey.chains import Stop, parse_chain
 from trajllm_graph.activity.survey.parameters import CLOCK_STEP, CLOCK_STEPS, LENGTH_EDGES, Kinds, SurveyParameters
 from trajllm_graph.analysis.day_scores import BANDS, INTERVAL_EDGES_MIN, MOST_TRIPS, Days
-from trajllm_graph.analysis.stops import changes, stops_of_run
+from trajllm_graph.analysis.matching import like_the_survey, with_the_surveys_people
+from trajllm_graph.analysis.stops import stops_of_run
 from trajllm_graph.city.model import City
-from trajllm_graph.clock import DAY_START, DAY_TYPES
+from trajllm_graph.clock import DAY_START
 from trajllm_graph.fitting.distances import Reach, share_ratio, steered, unsteered
+from trajllm_graph.fitting.groups import BORROWED
 from trajllm_graph.fitting.parameter_text import parameter_text
 from trajllm_graph.settings import Settings
 from trajllm_graph.simulation.shard import simulate_frames
@@ -36,7 +38,8 @@ def calibrated(
     city: City, stops: pd.DataFrame, heading: str, advance: Callable[[], None]
 ) -> tuple[City, dict[str, float]]:
     """The city corrected towards a survey's `stops`, and the scores of its last simulation against them."""
-    city, survey, reach, scores = unsteered(city), Days.of(stops), Reach.of(stops), {}
+    survey, reach, scores = Days.of(stops), Reach.of(stops), {}
+    city = unsteered(city, reach)
     for index, (agents, step) in enumerate(ROUNDS):
         agents = min(agents, max(len(survey), ROUNDS[0][0]))
         simulated = _simulate(
@@ -54,15 +57,13 @@ def calibrated(
 
 
 def _simulate(city: City, settings: Settings, survey: pd.DataFrame) -> pd.DataFrame:
-    """Simulated stops, weighted to the survey's mix of weekdays and weekends."""
+    """Simulated stops, weighted to the survey's mix of days and people.
+
+    A census with more workers than the survey must not be corrected by making each of them work less.
+    """
     agents, stays, trips = simulate_frames(city, settings)
-    stops = stops_of_run(stays, trips, agents)
-    if "day_type" in survey:
-        first = survey[changes(survey["day"].to_numpy())]
-        mix = first.groupby("day_type", observed=False)["weight"].sum().reindex(DAY_TYPES).to_numpy()
-        types = [DAY_TYPES.index(city.day(settings.start + dt.timedelta(n)).type) for n in range(settings.days)]
-        stops["weight"] = (mix[types] / np.bincount(types)[types] / mix.sum() + 1e-9)[stops["day"] % settings.days]
-    return stops
+    stops, _ = like_the_survey(stops_of_run(stays, trips, agents), survey, agents["age"].to_numpy(), city)
+    return with_the_surveys_people(stops, survey, agents)
 
 
 def _counts(days: Days, name: str) -> np.ndarray:
@@ -85,7 +86,8 @@ def _correct_days(parameters: SurveyParameters, survey: Days, simulated: Days, s
         parameters.chains[text] *= float(rare if own is None else chain[own]) ** step
     work, education = (_days_with(survey, stop) / _days_with(simulated, stop) for stop in (Stop.WORK, Stop.EDUCATION))
     for group in parameters.group:
-        group.kinds = _corrected_kinds(group.kinds, *np.clip([work, education, trips[0]], 0.7, 1.4) ** step)
+        if not group.name.startswith(BORROWED):
+            group.kinds = _corrected_kinds(group.kinds, *np.clip([work, education, trips[0]], 0.7, 1.4) ** step)
 
 
 def _days_with(days: Days, stop: Stop) -> float:

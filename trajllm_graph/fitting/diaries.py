@@ -8,13 +8,13 @@ import pandas as pd
 
 from trajllm_graph.activity.survey.parameters import SurveyParameters
 from trajllm_graph.activity.travel import TravelParameters
-from trajllm_graph.analysis.stops import changes
+from trajllm_graph.analysis.stops import changes, trip_km
 from trajllm_graph.city.census import with_census
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
 from trajllm_graph.fitting.calibration import calibrated
 from trajllm_graph.fitting.chains import fit_chains
-from trajllm_graph.fitting.groups import MIN_DAYS, assign_groups, fit_group, is_described
+from trajllm_graph.fitting.groups import MIN_DAYS, assign_groups, fit_group, is_described, with_borrowed
 from trajllm_graph.fitting.modes import fit_modes, trips_by_mode
 from trajllm_graph.fitting.parameter_text import parameter_text, rounded
 from trajllm_graph.fitting.respondents import Respondents, respondents_of
@@ -22,7 +22,6 @@ from trajllm_graph.fitting.timing import fit_timing
 from trajllm_graph.persona.census import Census
 
 MIN_DAYS_OUT = 50
-_BORROWED = "borrowed: "
 _AGE_BANDS = np.arange(0, 90, 5)
 
 
@@ -43,10 +42,15 @@ def fit_diaries(city: City, stops: pd.DataFrame, source: str, advance: Callable[
     if (trips := trips_by_mode(stops)).any():
         about = f"Mode weights are fitted on {source}.\nMinutes are borrowed."
         city = city.with_parameters(travel=parameter_text(fit_modes(trips, TravelParameters.of(city)), about))
+    elif np.isnan(trip_km(stops)).all():
+        notes.append("The diaries have no positions, so distances and modes are not fitted.")
+    else:
+        notes.append("The diaries name no modes, so modes are not fitted.")
     city, scores = calibrated(city, stops, heading, advance)
     scores_shown = {name: None if np.isnan(score) else round(score, 4) for name, score in scores.items()}
     summary = {"days": stops["day"].nunique(), "households": stops["household"].nunique(), "scores": scores_shown}
-    return replace(city, notes=(*city.notes, *notes), report=city.report | {"diaries": summary})
+    all_notes = tuple(dict.fromkeys((*city.notes, *notes)))
+    return replace(city, notes=all_notes, report=city.report | {"diaries": summary})
 
 
 def with_census_of(city: City, stops: pd.DataFrame, source: str) -> City:
@@ -72,16 +76,15 @@ def _fit_survey(before: SurveyParameters, days: Respondents, census: Census) -> 
     (whos, group), chains = assign_groups(days, census), fit_chains(days)
     timing, clocks = fit_timing(days, group * is_described(days))
     members = [days[np.flatnonzero((group == index) & (days.weight > 0))] for index in range(len(whos))]
-    groups = [
-        fit_group(who, own, chains, clocks.get(i, {}))
+    fitted = {
+        i: fit_group(who, own, chains, clocks.get(i, {}))
         for i, (who, own) in enumerate(zip(whos, members, strict=True))
         if len(own) >= MIN_DAYS
-    ]
+    }
+    groups = list(fitted.values())
     notes = [] if days.day_type.max() >= 0 else ["The diaries name no weekday, so every day is an average day."]
     if missing := len(whos) - len(groups):
-        groups += [
-            each.model_copy(update={"name": _BORROWED + each.name.removeprefix(_BORROWED)}) for each in before.group
-        ]
+        groups = with_borrowed(whos, fitted, before.group)
         notes.append(
             f"The diaries have under {MIN_DAYS} days for {missing} of {len(whos)} groups of people and days. "
             "Those use the groups that survey.toml marks as borrowed."

@@ -1,6 +1,5 @@
 """Steers the destination model, through its `[distance]` and `[pull]` tables, towards how far real trips go."""
 
-import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,11 +49,15 @@ class Reach:
         return cls(trips, straying / np.maximum(on_the_way, 1e-9), on_the_way)
 
 
-def unsteered(city: City) -> City:
-    """The city with the tables from which steering starts, so that its result owes nothing to an earlier one."""
+def unsteered(city: City, wanted: Reach | None = None) -> City:
+    """The city with the tables from which steering starts, so that its result owes nothing to an earlier one.
+
+    An activity of which `wanted` has no trips keeps its rows.
+    """
     document, distance, pull = _tables(city)
-    for activity in itertools.chain(*_STEERED.values()):
-        distance[activity], pull[activity] = [1, 1, 1, 1, 1, 1, 1, 0.4, 0.15], _FIRST_PULL.get(activity, 0)
+    for activities in (_STEERED if wanted is None else _measured(wanted)).values():
+        for activity in activities:
+            distance[activity], pull[activity] = [1, 1, 1, 1, 1, 1, 1, 0.4, 0.15], _FIRST_PULL.get(activity, 0)
     return city.with_parameters(destinations=tomlkit.dumps(document))
 
 
@@ -64,7 +67,7 @@ def steered(city: City, wanted: Reach, found: Reach, step: float, bands: int = l
     Only the first `bands` distance bands are compared, and those beyond move with the last of them.
     """
     document, distance, pull = _tables(city)
-    for surveyed, activities in _STEERED.items():
+    for surveyed, activities in _measured(wanted).items():
         index = SURVEY_ACTIVITIES.index(surveyed)
         ratio = share_ratio(wanted.trips[index, :bands], found.trips[index, :bands]) ** step
         ratio = np.pad(ratio, (0, len(BAND_KM) - bands), "edge")
@@ -77,6 +80,11 @@ def steered(city: City, wanted: Reach, found: Reach, step: float, bands: int = l
             multipliers = ratio * np.array(distance.get(activity, 1.0)) * (1 + BAND_KM) ** (after - before)
             distance[activity] = [rounded(each) for each in _restrained(multipliers, after)]
     return city.with_parameters(destinations=tomlkit.dumps(document))
+
+
+def _measured(reach: Reach) -> dict[str, tuple[str, ...]]:
+    """The part of `_STEERED` that has trips of a known length."""
+    return {name: each for name, each in _STEERED.items() if reach.trips[SURVEY_ACTIVITIES.index(name)].any()}
 
 
 def _tables(city: City) -> tuple[tomlkit.TOMLDocument, Any, Any]:

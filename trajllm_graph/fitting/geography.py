@@ -28,7 +28,10 @@ _FOLLOWS = (
 def city_of_diaries(stops: pd.DataFrame, name: str, timezone: str | None) -> City:
     located = stops.dropna(subset=["lat", "lon"])
     if not (located["activity"] == "home").any():
-        raise InputError(f"No home in {name} has a position. Give --city to fit the diaries to a city that you have.")
+        raise InputError(
+            f"No home in {name} has a position (columns lat and lon). "
+            "Give --city to fit the diaries to a city that you have."
+        )
     lat, lon = located["lat"].to_numpy(), located["lon"].to_numpy()
     plane, timezone = Plane.around(lat, lon), timezone or timezone_at(lat, lon)
     located = located.assign(point=plane.project(lat, lon))

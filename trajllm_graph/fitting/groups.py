@@ -19,6 +19,7 @@ from trajllm_graph.randomness import derive, pick, seed_key, uniform
 from trajllm_graph.vocabulary import ESCORTED_UNDER_AGE, NONE, Role
 
 MIN_DAYS = 15  # a group with fewer respondents keeps the parameters that it had
+BORROWED = "borrowed: "  # begins the name of a group that is kept, and not fitted
 _AGE_EDGES = (ESCORTED_UNDER_AGE, 15, 25, 65)
 _CELLS = (len(_AGE_EDGES) + 2) * 9
 _RESIDENTS = 20_000
@@ -57,6 +58,21 @@ def fit_group(who: Who, days: Respondents, chains: dict[str, float], clocks: dic
     kinds = 100 * np.bincount(days.kind, days.weight, len(Kind)) / days.weight.sum()
     shares = Kinds(**dict(zip(Kind.labels(), kinds, strict=True)))
     return Group(**vars(who), kinds=shares, stops=_tilts(days, chains) if is_described(days) else {}, clocks=clocks)
+
+
+def with_borrowed(whos: list[Who], fitted: dict[int, Group], before: list[Group]) -> list[Group]:
+    """The groups fitted for some of `whos`, by index, and the old ones for everybody else."""
+    old = [each.model_copy(update={"name": BORROWED + each.name.removeprefix(BORROWED)}) for each in before]
+    groups = []
+    for index, who in enumerate(whos):
+        if index in fitted:
+            groups.append(fitted[index])
+        elif who.under_age:  # pupils, who would otherwise fall into the fitted group of older students
+            pupil = _Residents(*np.array([[who.under_age - 1], [0], [0], [Role.STUDENT]]))
+            for day in who.days:
+                own = vars(who) | {"name": f"{BORROWED}pupils, {day}", "days": [day]}
+                groups.append(old[first_match(old, pupil, day)[0]].model_copy(update=own))
+    return groups + old
 
 
 def is_described(days: Respondents) -> bool:

@@ -8,11 +8,11 @@ import pandas as pd
 
 from trajllm_graph.analysis import figures
 from trajllm_graph.analysis.day_scores import INTERVAL_EDGES_MIN, MOST_TRIPS, Days
+from trajllm_graph.analysis.matching import like_the_survey
 from trajllm_graph.analysis.provenance import MEANINGS, fingerprint, status_of
 from trajllm_graph.analysis.report import Block
 from trajllm_graph.analysis.sections import DIVERGENCE, DIVERGENCE_HEADERS, Section, divergence_rows, divergences
 from trajllm_graph.analysis.stops import SURVEY_ACTIVITIES
-from trajllm_graph.analysis.wall_clock import date_of
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
 from trajllm_graph.geo import DISTANCE_EDGES_KM
@@ -48,7 +48,7 @@ _JOINT = {
 
 def days_section(path: str | Path, survey: pd.DataFrame, stops: pd.DataFrame, ages: np.ndarray, city: City) -> Section:
     """`ages` are the run's agents'."""
-    stops, matched = _like_the_survey(stops, survey, ages, city)
+    stops, matched = like_the_survey(stops, survey, ages, city)
     if stops.empty:
         raise InputError(f"The run has no day like those of {path}. {matched}")
     real = Days.of(survey)
@@ -60,23 +60,6 @@ def days_section(path: str | Path, survey: pd.DataFrame, stops: pd.DataFrame, ag
     text = f"{sizes} {matched}{MEANINGS[status]} {DIVERGENCE}"
     rows, draw = divergence_rows(scores, TITLES), partial(_draw, real, simulated)
     return Section(data, status, scores, Block("diaries", "Days of travel", text, DIVERGENCE_HEADERS, rows, draw))
-
-
-def _like_the_survey(
-    stops: pd.DataFrame, survey: pd.DataFrame, ages: np.ndarray, city: City
-) -> tuple[pd.DataFrame, str]:
-    """The run's stops for the ages and the kinds of day that the survey covers, and that in words."""
-    matched = ""
-    if "age" in survey and (youngest := survey["age"].min()) > 0:
-        stops = stops[ages[stops["person"]] >= youngest]
-        matched += f"As in the survey, people are aged {youngest:.0f} and over. "
-    if "day_type" in survey and len(stops):
-        day_type = stops["date"].map({date: city.day(date_of(date)).type for date in stops["date"].unique()})
-        wanted = survey[survey["seq"] == 0].groupby("day_type")["weight"].sum().to_dict()
-        weight = day_type.map(wanted) / day_type.map(day_type[stops["seq"] == 0].value_counts())
-        stops = stops.assign(weight=weight.astype(float))[weight > 0]
-        matched += f"Days are weighted to the survey's day types ({', '.join(wanted)}). "
-    return stops, matched
 
 
 def _draw(survey: Days, run: Days) -> figures.Figure:
