@@ -7,12 +7,14 @@ import pytest
 
 from tests.destination.towns import KINDS, crowd, edited, request, town
 from trajllm_graph.city.checkins import read_checkins
+from trajllm_graph.destination.forms import Paper
 from trajllm_graph.destination.parameters import Parameters
 from trajllm_graph.destination.physical import PhysicalModel
 from trajllm_graph.destination.weights import relative_popularity
 from trajllm_graph.errors import InputError
 from trajllm_graph.fitting.checkins import fit_checkins
 from trajllm_graph.fitting.checkins_choices import Checkins, Weigher
+from trajllm_graph.fitting.checkins_likelihood import Likelihood
 from trajllm_graph.fitting.checkins_score import score_checkins
 from trajllm_graph.memory.visits import Visits
 from trajllm_graph.vocabulary import Activity, Category
@@ -128,3 +130,11 @@ def test_a_few_days_of_tokyo_beat_the_baselines_and_keep_popularity(real_data):
     score = score_checkins(checkins)
     assert score["perplexity"] == min(model["perplexity"] for model in score["models"].values())
     assert Parameters.of(fit_checkins(town(), checkins)).physical.fame > 0.5
+
+
+def test_the_size_of_the_blocks_does_not_change_a_fit(monkeypatch):
+    data, fits = Checkins(simulated_checkins()), []
+    for size in (10**9, 1000):
+        monkeypatch.setattr("trajllm_graph.fitting.checkins_likelihood._OPTIONS_AT_ONCE", size)
+        fits.append(Likelihood(data, np.flatnonzero(data.is_choice), most=200).fit(Paper))
+    assert dict(fits[1]) == pytest.approx(dict(fits[0]))
