@@ -12,11 +12,8 @@ from trajllm_graph.graph.consultation import Consultation
 from trajllm_graph.graph.context import Today
 from trajllm_graph.graph.interactive import SimulationState, StudioContext, agent_day_graph, simulation_graph
 from trajllm_graph.llm.client import Llm
-from trajllm_graph.scenario.events import load_scenario
-from trajllm_graph.scenario.places import with_new_places
 from trajllm_graph.settings import Settings, validated
 from trajllm_graph.simulation.model_use import new_access
-from trajllm_graph.simulation.models import population_of
 from trajllm_graph.simulation.shard import Shard
 
 
@@ -28,13 +25,8 @@ class _DayDone(Exception):
 def _today(session: str, context: StudioContext, days_before: int) -> Today:
     """A day of the default run's people, after they have lived some days with the survey planner."""
     access, options = new_access(context.model_dump(exclude={"scenario"}) | {"days": days_before + 1})
-    settings, city, scenario = (
-        validated(Settings, options, "Input"),
-        load_city(context.city),
-        load_scenario(context.scenario),
-    )
-    agents = next(population_of(city, settings.seed).generate(settings.agents))
-    shard = Shard(with_new_places(city, scenario), settings, agents, scenario)
+    settings = validated(Settings, options, "Input")
+    shard = Shard.in_memory(load_city(context.city), settings, context.scenario)
     for _ in range(days_before):
         shard.simulate_day()
     if settings.uses_model:

@@ -29,7 +29,8 @@ from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.runs.stays import Stays
 from trajllm_graph.runs.summary import tally
 from trajllm_graph.runs.tables import Tabulator, to_frame
-from trajllm_graph.scenario.events import Scenario, load_scenario
+from trajllm_graph.scenario.events import Scenario, ScenarioSource, load_scenario
+from trajllm_graph.scenario.places import with_new_places
 from trajllm_graph.scenario.rules import Rules, scopes
 from trajllm_graph.settings import Settings
 from trajllm_graph.simulation.models import models_of, population_of
@@ -73,9 +74,10 @@ class Shard:
         self._pools: Pools | None = None
 
     @classmethod
-    def in_memory(cls, city: City, settings: Settings) -> Self:
+    def in_memory(cls, city: City, settings: Settings, scenario: ScenarioSource = None) -> Self:
         """The first shard of a run that has no folder."""
-        return cls(city, settings, next(population_of(city, settings.seed).generate(settings.agents)), Scenario())
+        events, agents = load_scenario(scenario), next(population_of(city, settings.seed).generate(settings.agents))
+        return cls(with_new_places(city, events), settings, agents, events)
 
     @classmethod
     def restored(cls, run: SavedRun, index: int, days: int, journal: Journal | None = None) -> Self:
