@@ -91,12 +91,12 @@ def estimate(
     **options: Any,
 ) -> "Estimate":
     """The calls, tokens and dollars that `simulate` would use with these options. Nothing is sent or saved."""
-    from trajllm_graph.simulation.estimate import rehearse
+    from trajllm_graph.simulation.estimate import estimate_run
 
     base, events = load_city(city), load_scenario(scenario)
     options = {name: value for name, value in options.items() if name not in ("out", "workers", "scheduler")}
     settings, agents = _people(base, personas, new_access(options)[1])
-    return rehearse(with_new_places(base, events), settings, events, next(agents), sampled=personas is None)
+    return estimate_run(with_new_places(base, events), settings, events, next(agents), sampled=personas is None)
 
 
 async def asimulate(city: PathLike | City = "tokyo", *, progress: OnProgress | None = None, **options: Any) -> Run:

@@ -41,13 +41,13 @@ class Caller:
         attempt = 1
         while True:
             try:
-                reply = self._send_patiently(request, question.chapter)
+                reply = self._send_patiently(request, question.partition)
             except (Transient, Rejected) as fault:
                 return Entry(kind=question.kind, key=key, fallback=str(fault))
             call, flaw = self._entry(question.kind, reply), _flaw(question, reply)
             if flaw is None or attempt == REPLY_ATTEMPTS:
                 return call.model_copy(update={"key": key, "reply": None if flaw else reply.text, "fallback": flaw})
-            self._record.add(question.chapter, call)
+            self._record.add(question.partition, call)
             request, attempt = _corrected(first, request, flaw), attempt + 1
 
     def close(self) -> None:
@@ -58,41 +58,41 @@ class Caller:
         max_tokens = REPLY_ALLOWANCE * question.reply_tokens + self._chat.spare_tokens
         return Request(question.kind, question.messages, question.schema, max_tokens, seed)
 
-    def _send_patiently(self, request: Request, chapter: str) -> Reply:
+    def _send_patiently(self, request: Request, partition: str) -> Reply:
         failures = 0.0
         while True:
             try:
-                return self._send(request, chapter)
+                return self._send(request, partition)
             except Transient as fault:
                 failures += 0.5 if fault.status == 429 else 1
                 if failures >= SERVER_ATTEMPTS:
-                    self._stop_in_outage(fault, chapter)
+                    self._stop_in_outage(fault, partition)
                     if failures >= SERVER_ATTEMPTS + 1:  # one more try, in case an outage has only just ended
                         raise
                 elif fault.retry_after is None:
                     jitter = 0.75 + request.seed % 100 / 200
                     self._throttle.sleep(FIRST_BACKOFF_SECONDS * 2 ** (failures - 1) * jitter)
 
-    def _stop_in_outage(self, fault: Transient, chapter: str) -> None:
+    def _stop_in_outage(self, fault: Transient, partition: str) -> None:
         """A request that keeps failing earns a fallback only if the server answers others."""
         if self._tolerant and not fault.unreachable:
             return
         since = time.monotonic()
         for probe in range(PROBES):
             self._throttle.sleep(FIRST_BACKOFF_SECONDS * 2**probe)
-            if self._last_answered > since or self._answers_probe(chapter):
+            if self._last_answered > since or self._answers_probe(partition):
                 return
         advice = "Wait, or lower --concurrency." if fault.status == 429 else "Check that its server is running."
         raise RunStopped(f"There is no answer from {self._chat.where} ({fault}). {advice}")
 
-    def _answers_probe(self, chapter: str) -> bool:
+    def _answers_probe(self, partition: str) -> bool:
         try:
-            self._record.add(chapter, self._entry(_PROBE.kind, self._send(self._request(_PROBE, 0), chapter)))
+            self._record.add(partition, self._entry(_PROBE.kind, self._send(self._request(_PROBE, 0), partition)))
         except Transient:
             return False
         return True
 
-    def _send(self, request: Request, chapter: str) -> Reply:
+    def _send(self, request: Request, partition: str) -> Reply:
         most = request.most_prompt_tokens, request.max_tokens
         with self._throttle.slot():
             reserved, billed = self._budget.reserve(*most), (0, 0)
@@ -105,7 +105,7 @@ class Caller:
                     billed = most  # the server may yet finish it, and charge for it
                 if isinstance(fault, Transient) and fault.retry_after is not None:
                     self._throttle.pause(fault.retry_after)
-                self._record.add(chapter, Entry(kind=request.kind, calls=1))
+                self._record.add(partition, Entry(kind=request.kind, calls=1))
                 raise
             finally:
                 self._budget.settle(reserved, *billed)

@@ -84,10 +84,10 @@ class Llm:
         return self._pool.submit(contextvars.copy_context().run, work, *args)
 
     @contextmanager
-    def alone(self, chapter: str) -> Iterator[None]:
+    def alone(self, partition: str) -> Iterator[None]:
         """For questions that all workers share: one asks them, and the others then find them in the record."""
-        with FileLock(self.folder / "locks" / f"{chapter}.lock"):
-            self._record.reread(chapter)
+        with FileLock(self.folder / "locks" / f"{partition}.lock"):
+            self._record.reread(partition)
             yield
 
     def check_fallbacks(self, leeway: float = 0) -> None:
@@ -120,13 +120,13 @@ class Llm:
 
     def _outcome(self, question: Question) -> Entry:
         key = question.key(self._settings.model, self._settings.seed)
-        if outcome := self._record.find(question.chapter, key):
+        if outcome := self._record.find(question.partition, key):
             return outcome
-        if self._cache and (found := self._cache.find(question.chapter, key)):
+        if self._cache and (found := self._cache.find(question.partition, key)):
             outcome = Entry(kind=found.kind, key=key, reply=found.reply, fallback=found.fallback, cached=True)
         else:
             outcome = self.connect().resolve(question, key)
-        self._record.add(question.chapter, outcome)
+        self._record.add(question.partition, outcome)
         return outcome
 
     def _count(self, outcome: Entry) -> None:

@@ -44,7 +44,7 @@ class Question(Generic[Answer]):
     schema: Schema
     read: Callable[[Any], Answer]  # turns a reply that fits the schema into an answer; ValueError if it is senseless
     reply_tokens: int  # the usual length of a reply
-    chapter: str = "once"  # the part of the record that it belongs to: a date, if it is about one day
+    partition: str = "once"  # the part of the record that it belongs to: a date, if it is about one day
     asker: str = ""  # tells apart questions that read alike but deserve answers of their own
 
     @cached_property
@@ -54,7 +54,7 @@ class Question(Generic[Answer]):
         return [("system", _prompt(self.kind)[0]), ("user", data.strip())]
 
     def key(self, model: str, seed: int) -> str:
-        content = json.dumps([model, seed, self.chapter, self.asker, self.messages, self.schema])
+        content = json.dumps([model, seed, self.partition, self.asker, self.messages, self.schema])
         return hashlib.blake2b(content.encode(), digest_size=16).hexdigest()
 
     def answer(self, reply: str) -> Answer:

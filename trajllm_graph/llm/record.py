@@ -1,6 +1,6 @@
 """The record of every call, reply and fallback: one JSON line each, only ever appended.
 
-Each process writes files of its own, in one folder for each chapter, so only the current day is held in memory.
+Each process writes files of its own, in one folder for each partition, so only the current day is held in memory.
 """
 
 import json
@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-_CHAPTERS_HELD = 3
+_PARTITIONS_HELD = 3
 
 
 class Entry(BaseModel):
@@ -37,27 +37,27 @@ class Record:
         self._outcomes: dict[str, dict[str | None, Entry]] = {}
         self._lock = threading.Lock()
 
-    def find(self, chapter: str, key: str) -> Entry | None:
+    def find(self, partition: str, key: str) -> Entry | None:
         with self._lock:
-            if chapter not in self._outcomes:
-                if len(self._outcomes) == _CHAPTERS_HELD:
+            if partition not in self._outcomes:
+                if len(self._outcomes) == _PARTITIONS_HELD:
                     del self._outcomes[next(iter(self._outcomes))]
-                entries = _entries((self._folder / chapter).glob("*.jsonl"))
-                self._outcomes[chapter] = {entry.key: entry for entry in entries}
-            return self._outcomes[chapter].get(key)
+                entries = _entries((self._folder / partition).glob("*.jsonl"))
+                self._outcomes[partition] = {entry.key: entry for entry in entries}
+            return self._outcomes[partition].get(key)
 
-    def reread(self, chapter: str) -> None:
+    def reread(self, partition: str) -> None:
         """See what other processes have added."""
         with self._lock:
-            self._outcomes.pop(chapter, None)
+            self._outcomes.pop(partition, None)
 
-    def add(self, chapter: str, entry: Entry) -> None:
+    def add(self, partition: str, entry: Entry) -> None:
         """One write in append mode. The line break comes first, so that a line torn by a crash spoils no other."""
-        path = self._folder / chapter / self._name
+        path = self._folder / partition / self._name
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("ab") as file:
             file.write(b"\n" + json.dumps(entry.model_dump(exclude_defaults=True)).encode())
-        self._outcomes.get(chapter, {})[entry.key] = entry
+        self._outcomes.get(partition, {})[entry.key] = entry
 
 
 def usage(folder: Path) -> dict[str, Any]:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.activity.llm.shared import CHAPTER as POOL
+from trajllm_graph.activity.llm.shared import PARTITION as POOL
 from trajllm_graph.city.model import City
 from trajllm_graph.graph.tracing import untraced
+from trajllm_graph.llm.dry_run import DryRun
 from trajllm_graph.llm.prices import price_of
-from trajllm_graph.llm.rehearsal import Rehearsal
 from trajllm_graph.persona.backgrounds import write_backgrounds
 from trajllm_graph.scenario.events import Scenario
 from trajllm_graph.settings import Settings
@@ -19,7 +19,7 @@ from trajllm_graph.simulation.shard import Shard
 
 SAMPLE_AGENTS, SAMPLE_DAYS = 30, 14
 POOL_DAYS = 92
-ALLOWANCE = 1.1  # for what a rehearsal lacks: retries, second plans, and a model's fuller days
+ALLOWANCE = 1.1  # for what a dry run lacks: retries, second plans, and a model's fuller days
 
 _TYPICAL_BACKGROUND = "words " * 30
 _MEASURES = ("calls", "prompt_tokens", "reply_tokens")
@@ -35,7 +35,7 @@ class Estimate:
     dollars: float | None = 0.0  # None if the price is unknown
 
 
-def rehearse(city: City, settings: Settings, scenario: Scenario, agents: pd.DataFrame, sampled: bool) -> Estimate:
+def estimate_run(city: City, settings: Settings, scenario: Scenario, agents: pd.DataFrame, sampled: bool) -> Estimate:
     """`agents` are the run's first shard; if they were `sampled`, the model would write their personas."""
     if not settings.uses_model:
         return Estimate(None)
@@ -54,27 +54,27 @@ def rehearse(city: City, settings: Settings, scenario: Scenario, agents: pd.Data
 
 
 def _pools(city: City, settings: Settings, scenario: Scenario, agents: pd.DataFrame) -> np.ndarray:
-    with Rehearsal(settings) as rehearsal:
+    with DryRun(settings) as dry_run:
         shard = Shard(city, settings, agents, scenario)
-        shard.use_model(rehearsal)
+        shard.use_model(dry_run)
         for shard.days_done in range(min(settings.days, POOL_DAYS)):
             shard.prepare()
-    return _amounts(rehearsal.by_chapter[POOL])
+    return _amounts(dry_run.by_partition[POOL])
 
 
 def _own_calls(city: City, settings: Settings, scenario: Scenario, agents: pd.DataFrame, sampled: bool) -> np.ndarray:
     """Days beyond the sample repeat its last week."""
     days = min(settings.days, SAMPLE_DAYS)
-    with Rehearsal(settings) as rehearsal:
+    with DryRun(settings) as dry_run:
         if sampled:
-            agents = write_backgrounds(agents, city.name, rehearsal).assign(background=_TYPICAL_BACKGROUND)
+            agents = write_backgrounds(agents, city.name, dry_run).assign(background=_TYPICAL_BACKGROUND)
         shard = Shard(city, settings, agents, scenario)
-        shard.use_model(rehearsal)
+        shard.use_model(dry_run)
         for _ in range(days):
             shard.simulate_day()
-    daily = np.array([_amounts(rehearsal.by_chapter[str(settings.start + dt.timedelta(day))]) for day in range(days)])
+    daily = np.array([_amounts(dry_run.by_partition[str(settings.start + dt.timedelta(day))]) for day in range(days)])
     later = (settings.days - days) * daily[-7:].mean(axis=0)
-    return np.asarray(_amounts(rehearsal.by_chapter["personas"]) + daily.sum(axis=0) + later)
+    return np.asarray(_amounts(dry_run.by_partition["personas"]) + daily.sum(axis=0) + later)
 
 
 def _some_households(agents: pd.DataFrame) -> pd.DataFrame:

@@ -60,8 +60,8 @@ class Briefing:
         }
 
     def filed_under(self, row: int, step: int) -> dict[str, Any]:
-        """The `chapter` and `asker` of a `Question`."""
-        return {"chapter": str(self.day.date), "asker": f"{self.terrain.people.agent_id[row]}/{step}"}
+        """The `partition` and `asker` of a `Question`."""
+        return {"partition": str(self.day.date), "asker": f"{self.terrain.people.agent_id[row]}/{step}"}
 
     def now(self, minute: int, place: int) -> str:
         where = "home" if place == AT_HOME else self.terrain.city.places["category"].iloc[place]

@@ -23,7 +23,7 @@ from trajllm_graph.vocabulary import ADULT_AGE, NOWHERE, PLACES_FOR, TRAITS, Act
 
 DAYS_PER_POOL = 16
 LARGEST_SHIFT_MINUTES = 40  # of a pooled day, towards the agent's own hours
-CHAPTER = "pool"
+PARTITION = "pool"
 
 _TYPICAL_DATES = dict(zip(DAY_TYPES, (dt.date(2025, 5, day) for day in (14, 17, 18)), strict=True))
 
@@ -95,7 +95,7 @@ class Pools:
 
     def _revise(self, wanted: Sequence[Pooled]) -> None:
         if wanted:
-            with self._llm.alone(CHAPTER):
+            with self._llm.alone(PARTITION):
                 answers = self._llm.ask_all([self._question(*each) for each in wanted])
             self._revised.update(zip(wanted, answers, strict=True))
 
@@ -109,7 +109,7 @@ class Pools:
             "draft": plans.draft_in_words(drafts, index, self._typical(day_type)),
             **dict.fromkeys(("places", "memories", "fixed"), ()),
         }
-        return Question("day", facts, plans.PLAN, plans.read_plan, plans.PLAN_TOKENS, CHAPTER, f"{kind}/{index}")
+        return Question("day", facts, plans.PLAN, plans.read_plan, plans.PLAN_TOKENS, PARTITION, f"{kind}/{index}")
 
     def _pool(self, kind: int, day_type: str) -> tuple[People, Agenda]:
         """Stand-ins and their drafts, which follow from the seed alone and so are the same in every shard."""

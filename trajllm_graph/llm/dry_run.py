@@ -11,16 +11,16 @@ from trajllm_graph.llm.question import Question, rough_tokens, wire_text
 from trajllm_graph.settings import Settings
 
 
-class Rehearsal(Llm):
+class DryRun(Llm):
     """Every question falls back, so the survey planner and the summaries' templates stand in for the replies."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings, Access())
-        self.by_chapter: dict[str, Counter[str]] = defaultdict(Counter)
+        self.by_partition: dict[str, Counter[str]] = defaultdict(Counter)
 
     def ask(self, question: Question[Any]) -> None:
         prompt_tokens = rough_tokens(wire_text(question.messages, question.schema))
-        self.by_chapter[question.chapter].update(
+        self.by_partition[question.partition].update(
             calls=1, prompt_tokens=prompt_tokens, reply_tokens=question.reply_tokens
         )
 
