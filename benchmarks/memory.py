@@ -54,9 +54,6 @@ def print_cost() -> None:
     lived = time.process_time()
     journal.close()
     print(f"CPU for a journaled agent-day: {(lived - began) / (TIMED_AGENTS * TIMED_DAYS) * 1e6:.0f} µs")
-    print(
-        f"CPU to import and fill Chroma, {TIMED_AGENTS} agents × {TIMED_DAYS} days: {time.process_time() - lived:.1f} s"
-    )
 
 
 def main() -> None:

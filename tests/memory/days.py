@@ -38,11 +38,7 @@ def live(journal, indices, agents=(0,), record=workday, query=None, writer=None)
     return recalled
 
 
-def stored(folder):
-    """The documents in the first shard's Chroma store, by id."""
-    import chromadb
-
-    settings = chromadb.Settings(anonymized_telemetry=False)
-    with chromadb.PersistentClient(folder / "chroma/shard-00000", settings) as client:
-        found = client.get_collection("memories").get()
+def indexed(journal):
+    """The documents in an open journal's Chroma collection, by id."""
+    found = journal._index.collection().get()
     return dict(zip(found["ids"], found["documents"], strict=True))

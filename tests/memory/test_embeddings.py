@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.memory.days import day, live, stored, workday
+from tests.memory.days import day, indexed, live, workday
 from trajllm_graph.errors import InputError, RunStopped
 from trajllm_graph.memory import encoders
 from trajllm_graph.memory.embeddings import is_at_hand, load_embedder
@@ -71,8 +71,8 @@ def test_a_sentence_model_fills_chroma(tmp_path, minilm):
     journal = Journal(tmp_path, 0, minilm.name)
     live(journal, range(9), record=lambda agent, index: workday(agent, index, EVENINGS[index]))
     assert "Trattoria Luna" in journal.recall([0], day(9), ["Italian cuisine"])[0][0]
+    assert len(indexed(journal)) == 10
     journal.close()
-    assert len(stored(tmp_path)) == 10
 
 
 @pytest.mark.parametrize("name", ["", "no such/model/at all", "../folder"])
@@ -97,8 +97,9 @@ def test_an_endpoint_embeds_each_memory_once_even_across_a_resume(tmp_path, endp
     for days in (range(5), range(5, 9)):
         journal = Journal(tmp_path, 0, "openai:small", days_done=days[0])
         live(journal, days, query="lunch")
+        held = indexed(journal)
         journal.close()
-    assert sorted(text for text in endpoint.texts if text != "lunch") == sorted(stored(tmp_path).values())
+    assert sorted(text for text in endpoint.texts if text != "lunch") == sorted(held.values())
     assert set(endpoint.keys) == {"Bearer sk-not-a-real-key"}
     assert not any(b"sk-not" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 

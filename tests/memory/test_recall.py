@@ -2,14 +2,12 @@
 
 import datetime as dt
 import json
-import shutil
 
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 import trajllm_graph as tg
-from tests.memory.days import stored
 from trajllm_graph.cli import trajllm
 from trajllm_graph.errors import InputError
 from trajllm_graph.memory import encoders
@@ -56,13 +54,11 @@ def test_replayed_resumed_and_unbroken_memories_are_the_same():
         pd.testing.assert_frame_equal(replayed.memories(agent), live.memories(agent))
         pd.testing.assert_frame_equal(resumed.memories(agent), live.memories(agent))
     assert set(live.memories(0)["level"]) == {"day", "week", "month"}
-    assert stored(resumed.layout.memory) == stored(live.layout.memory)
 
 
 def test_a_long_run_keeps_its_unusual_days_and_prunes_others():
     run = tg.simulate(agents=8, days=56, scenario="typhoon")
     storm = run.manifest["scenario"]["event"][0]
-    total = 0
     for agent, stays in run.stays.groupby("agent_id"):
         held = run.memories(agent)
         days = held[held["level"] == "day"].set_index("date")["text"]
@@ -70,13 +66,10 @@ def test_a_long_run_keeps_its_unusual_days_and_prunes_others():
         assert {dates[0] for dates in visited if len(dates) == 1} <= set(days.index)
         assert any(storm["description"].rstrip(".") in text for text in days)
         assert len(days) < len(run.dates)
-        total += len(held)
-    assert len(stored(run.layout.memory)) == total
 
 
 def test_a_query_reads_the_journal_alone(week, tmp_path):
     run = week.save(tmp_path / "copy")
-    shutil.rmtree(run.layout.memory / "chroma")
     before, accesses = contents(run.path), run.memories(0)["accesses"].tolist()
     assert not run.recall(0, "Monday").empty and not run.recall(200, "Monday").empty
     assert contents(run.path) == before and run.memories(0)["accesses"].tolist() == accesses

@@ -6,17 +6,15 @@ import multiprocessing
 import os
 import signal
 import sys
-import threading
 
 import trajllm_graph as tg
-from trajllm_graph.memory.journal import Journal
 from trajllm_graph.persona import population
 
 OPTIONS = {"agents": 24, "days": 8, "journal": 15, "workers": 1}
 SHARD_SIZE = 12
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["trajllm_graph.api", "trajllm_graph.simulation.shard", "chromadb"])
+PROCESSES.set_forkserver_preload(["trajllm_graph.api", "trajllm_graph.simulation.shard"])
 
 
 def crash(folder, fault, when):
@@ -29,11 +27,7 @@ def crash(folder, fault, when):
 
 def _simulate(folder, fault, when):
     population.SHARD_SIZE = SHARD_SIZE
-    if fault == "kill in chroma":
-        close = Journal.close
-        Journal.close = lambda journal: (threading.Timer(when, _kill).start(), close(journal))
-    else:
-        _strike_at_write(when, {"kill": _kill, "interrupt": _interrupt, "full disk": _full_disk}[fault])
+    _strike_at_write(when, {"kill": _kill, "interrupt": _interrupt, "full disk": _full_disk}[fault])
     try:
         tg.resume(folder, workers=1) if folder.exists() else tg.simulate(out=folder, **OPTIONS)
     except (KeyboardInterrupt, tg.RunStopped):

@@ -4,7 +4,6 @@ import random
 import shutil
 import signal
 
-import chromadb
 import pandas as pd
 import pytest
 
@@ -21,12 +20,6 @@ def unbroken():
         return tg.simulate(**OPTIONS)
 
 
-def indexed(run):
-    stores = [chromadb.PersistentClient(folder) for folder in sorted((run.path / "memory/chroma").glob("shard-*/"))]
-    found = [collection.get() for store in stores for collection in store.list_collections()]
-    return {key: text for each in found for key, text in zip(each["ids"], each["documents"], strict=True)}
-
-
 def assert_same_run(run, unbroken):
     assert run.finished
     assert_same_tables(run, unbroken)
@@ -34,7 +27,6 @@ def assert_same_run(run, unbroken):
     assert len(pd.read_parquet(run.path / "stays.parquet")) == len(unbroken.stays)
     for agent in (0, 14, 20):
         pd.testing.assert_frame_equal(run.memories(agent), unbroken.memories(agent))
-    assert indexed(run) == indexed(unbroken) != {}
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -49,12 +41,6 @@ def test_a_run_killed_again_and_again_ends_the_same(unbroken, tmp_path, seed):
             assert_days_covered(partial)
             assert (pd.read_parquet(folder / "stays.parquet").groupby("date").agent_id.nunique() == 24).all()
     assert_same_run(tg.resume(folder), unbroken)
-
-
-def test_a_run_killed_while_chroma_writes_ends_the_same(unbroken, tmp_path):
-    for delay in (0.002, 0.01, 0.02, 0.04):
-        assert crash(tmp_path / "run", "kill in chroma", delay) == -signal.SIGKILL
-    assert_same_run(tg.resume(tmp_path / "run"), unbroken)
 
 
 @pytest.mark.parametrize("fault", ["interrupt", "full disk"])
@@ -112,13 +98,3 @@ def test_a_newer_or_damaged_run_gets_a_clear_message(unbroken, tmp_path, name, c
         assert_days_covered(tg.load_run(tmp_path / "run"))
     with pytest.raises(tg.InputError, match=message):
         tg.resume(tmp_path / "run", days=9)
-
-
-def test_a_disk_that_fills_under_chroma_loses_nothing(tmp_path, monkeypatch):
-    def full(*args, **kwargs):
-        raise chromadb.errors.InternalError("database or disk is full")
-
-    with monkeypatch.context() as patch, pytest.raises(tg.RunStopped, match=r"disk is full.*trajllm resume"):
-        patch.setattr(chromadb.Collection, "upsert", full)
-        tg.simulate(agents=21, days=2, out=tmp_path / "run")
-    assert_same_run(tg.resume(tmp_path / "run"), tg.simulate(agents=21, days=2))

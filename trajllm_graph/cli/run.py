@@ -41,7 +41,7 @@ out_option = click.option("--out", metavar="DIR", help="A new folder for the run
 @click.option("--planner", metavar="survey|llm-day|llm-step|llm-shared", help="Who plans.  [default: survey]")
 @click.option("--destinations", metavar="physical|paper|llm", help="Who picks places.  [default: physical]")
 @click.option("--personas", metavar="FILE", help="Simulate these people, as written by `trajllm personas`.")
-@click.option("--journal", metavar="N|all", help="How many agents' memories are stored in Chroma.  [default: 100]")
+@click.option("--journal", metavar="N|all", help="How many agents' memories are saved.  [default: 100]")
 @click.option("--embeddings", metavar="NAME", help="hash, a sentence model, or openai:MODEL.  [default: hash]")
 @scenario_option
 @model_option

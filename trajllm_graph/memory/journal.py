@@ -36,7 +36,7 @@ class Journal:
         self._agents = self._log.restore(days_done) if self._log else {}
         self._changes: dict[int, Changes] = defaultdict(Changes)
         self._committed: int | None = None
-        self._index = ChromaIndex(folder / "chroma" / f"shard-{shard:05d}", self._embedder) if folder else None
+        self._index = ChromaIndex(self._embedder) if folder else None
         if self._index:
             self._index.add(memory for agent in self._agents.values() for memory in agent.records.values())
 
@@ -90,10 +90,9 @@ class Journal:
         self._changes.clear()
 
     def close(self) -> None:
-        """Bring Chroma up to date with the committed days, and release it."""
+        """Free the Chroma index."""
         index, self._index = self._index, None
         if index:
-            index.delete(self._uncommitted())
             index.close()
 
     def _add(self, drafts: list[Memory], writer: Writer | None) -> None:
