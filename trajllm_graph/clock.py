@@ -20,11 +20,13 @@ def since_day_start(time: dt.time) -> int:
 
 @dataclass(frozen=True)
 class Day:
-    """One simulated day in one city."""
+    """One simulated day in one city. `City.day` makes it from the city's calendar."""
 
     date: dt.date
     timezone: str
     holiday: str | None = None
+    type: str = "weekday"  # of DAY_TYPES: a working day, the lighter weekend day, or the day of rest or a holiday
+    school_break: bool = False  # schools and colleges are closed, and preschools are open
 
     @property
     def number(self) -> int:
@@ -32,9 +34,9 @@ class Day:
         return self.date.toordinal()
 
     @property
-    def type(self) -> str:
-        """One of `DAY_TYPES`. A public holiday counts as a Sunday."""
-        return "sunday" if self.holiday else DAY_TYPES[max(self.date.weekday() - 4, 0)]
+    def student_type(self) -> str:
+        """The day type that students follow: a weekday in a school break is like a Saturday."""
+        return "saturday" if self.school_break and self.type == "weekday" else self.type
 
     @cached_property
     def start(self) -> dt.datetime:

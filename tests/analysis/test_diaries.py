@@ -56,7 +56,7 @@ def test_modes_are_understood(text, mode):
 
 
 def test_dates_split_a_persons_days_and_give_their_type(tmp_path):
-    text = with_column("date", ["2024-05-03"] * 4 + ["2024-05-04"] + ["2024-05-05"] * 3)
+    text = with_column("date", ["2024-05-10"] * 4 + ["2024-05-11"] + ["2024-05-12"] * 3)
     stops = read_diaries(written(tmp_path, text.replace("\nb,", "\na,")))
     assert stops.groupby("day")["day_type"].first().tolist() == ["weekday", "saturday", "sunday"]
 

@@ -1,11 +1,14 @@
 """Made-up towns for the tests."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from trajllm_graph.city.build import build_city
 from trajllm_graph.geo import Plane
 
+CASES = Path(__file__).parents[1] / "fixtures" / "cases"
 HELSINKI = Plane(60.2, 24.94)
 KINDS = {"Ramen Restaurant": "casual_dining", "supermarket": "grocery", "Cafés": "cafe", "City Park": "outdoors"}
 

@@ -2,14 +2,14 @@
 
 import datetime as dt
 
-from trajllm_graph.clock import Day
+from trajllm_graph.city.calendar import Calendar
 from trajllm_graph.memory.episodes import DayRecord, Episode
 
 MONDAY = dt.date(2025, 4, 7)
 
 
 def day(index):
-    return Day(MONDAY + dt.timedelta(days=index), "Asia/Tokyo")
+    return Calendar().day(MONDAY + dt.timedelta(days=index), "Asia/Tokyo")
 
 
 def workday(agent_id, index, evening=None, events=()):

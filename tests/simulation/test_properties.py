@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import trajllm_graph as tg
 from tests.invariants import assert_feasible, assert_same_tables
+from trajllm_graph.city.location import Region
 from trajllm_graph.settings import Settings
 from trajllm_graph.simulation.shard import Shard
 
@@ -37,7 +38,7 @@ def test_every_run_is_feasible(seed, agents, start, destinations):
 
 @pytest.mark.parametrize(("start", "hours"), [("2025-03-29", 23), ("2025-10-25", 25)])
 def test_days_are_covered_when_the_clocks_change(start, hours):
-    city = replace(tg.load_city("tokyo"), timezone="Europe/Helsinki", country="FI")
+    city = replace(tg.load_city("tokyo"), timezone="Europe/Helsinki").located_in(Region("FI", 60))
     run = tg.simulate(city, agents=500, days=2, start=start, journal=0)
     assert_feasible(run)
     first = run.stays[run.stays.date == run.dates[0]]

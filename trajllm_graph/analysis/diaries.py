@@ -8,6 +8,7 @@ import pandas as pd
 
 from trajllm_graph.analysis import diary_words as words
 from trajllm_graph.analysis.stops import SURVEY_ACTIVITIES, SURVEY_MODES, changes
+from trajllm_graph.city.calendar import WEEKDAYS, Calendar, calendar_at
 from trajllm_graph.clock import DAY_TYPES, MINUTES_PER_DAY
 from trajllm_graph.errors import InputError
 from trajllm_graph.tabular import booleans, check, coordinates, missing_column, numbers, read_table, timestamps
@@ -33,8 +34,11 @@ _NOISE_MINUTES = 120  # surveys blur times, so a departure may come a little bef
 _ENOUGH_TO_TELL = 30  # distinct departure times
 
 
-def read_diaries(path: str | Path) -> pd.DataFrame:
-    """A survey's stops. `day_type`, `age`, `sex` and `employed` are added when the file has them."""
+def read_diaries(path: str | Path, calendar: Calendar | None = None) -> pd.DataFrame:
+    """A survey's stops. `day_type`, `age`, `sex` and `employed` are added when the file has them.
+
+    Day types follow `calendar`, which by default is that of the place where the stops are.
+    """
     table = read_table(path, COLUMNS, REQUIRED)
     for name, other in (("lat", "lon"), ("lon", "lat")):
         if other in table and name not in table:
@@ -56,6 +60,8 @@ def read_diaries(path: str | Path) -> pd.DataFrame:
         "lon": lon,
     }
     about = _about_each_day(table[opens])
+    if "date" in table or "weekday" in table:
+        about["day_type"] = pd.Categorical(_day_types(table[opens], calendar or calendar_at(lat, lon)), DAY_TYPES)
     return pd.DataFrame(stops | {name: values[day] for name, values in about.items()})
 
 
@@ -110,8 +116,6 @@ def _about_each_day(first: pd.DataFrame) -> dict[str, Any]:
     about: dict[str, Any] = {"weight": numbers(first, "weight", None if "weight" in first else 1, low=0)}
     if not about["weight"].any():
         raise InputError(f"{first.attrs['source']}: every weight is 0.")
-    if "date" in first or "weekday" in first:
-        about["day_type"] = pd.Categorical(_day_types(first), DAY_TYPES)
     if "age" in first:
         about["age"] = numbers(first, "age", np.nan, low=0, high=120)
     if "sex" in first:
@@ -123,10 +127,13 @@ def _about_each_day(first: pd.DataFrame) -> dict[str, Any]:
     return about
 
 
-def _day_types(first: pd.DataFrame) -> np.ndarray:
+def _day_types(first: pd.DataFrame, calendar: Calendar) -> np.ndarray:
     if "date" in first:
-        return np.array(DAY_TYPES)[np.maximum(timestamps(first, "date").dt.day_of_week.to_numpy() - 4, 0)]
+        codes, dates = pd.factorize(timestamps(first, "date").dt.date)
+        return np.array([calendar.day(date, "UTC").type for date in dates])[codes]
     types = _labels(first, "weekday", words.DAYS)
+    for name in WEEKDAYS:
+        types[first["weekday"].str.lower().str.startswith(name[:3].lower()).to_numpy()] = calendar.usual_type(name)
     either = types == "weekend"  # counts as Saturday and Sunday in turn
     types[either] = np.resize(DAY_TYPES[1:], either.sum())
     return types

@@ -69,7 +69,7 @@ def evaluate(
 ) -> Evaluation:
     """Score a run against its city's statistics, the laws of mobility, and the files given."""
     notes, city, agents = unfinished_notes(run), run.city, run.agents
-    survey = read_diaries(diaries) if diaries else None
+    survey = read_diaries(diaries, city.calendar) if diaries else None
     sample = _sample_of_households(agents, MOST_AGENT_DAYS / len(run.dates))
     if sample is not None:
         notes += (f"Movements are scored on a random sample of whole households: {len(sample):,} people.",)

@@ -9,7 +9,7 @@ from trajllm_graph.city import homes as housing
 from trajllm_graph.city.census import read_population, with_census
 from trajllm_graph.city.extent import Box, local_timezone
 from trajllm_graph.city.folder import save_city
-from trajllm_graph.city.location import country_of, known_timezone
+from trajllm_graph.city.location import known_timezone, region_at
 from trajllm_graph.city.mapping import CategoryMap
 from trajllm_graph.city.model import City
 from trajllm_graph.city.places import Selection
@@ -48,6 +48,7 @@ def build_city(
     selection = Selection(source, mapping, box)
     lat, lon = (selection.places[column].to_numpy() for column in ("lat", "lon"))
     zone, plane = local_timezone(source.name, lat, lon, timezone), Plane.around(lat, lon)
+    region = region_at(lat, lon)
     dwellings, note = _homes(selection, plane, homes, residents_column, crs)
     city = City(
         name=name or Path(out or source.name).resolve().name.split(".")[0],
@@ -55,11 +56,10 @@ def build_city(
         plane=plane,
         places=with_stand_ins(selection.places, dwellings, plane),
         homes=dwellings,
-        country=country_of(zone) or country_of(timezone or zone),
         credits=(*source.credits, *credits),
         notes=(f"Places are from {Path(source.name).name}.", note),
-        report=selection.report(),
-    )
+        report=selection.report() | {"region": str(region or "no country")},
+    ).located_in(region)
     city = city if population is None else with_census(city, read_population(population), Path(population).name)
     if out is not None:
         save_city(city, out)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.city.location import timezone_at
+from trajllm_graph.city.location import is_uninhabited, timezone_at
 from trajllm_graph.errors import InputError
 from trajllm_graph.geo import haversine_km
 
@@ -66,14 +66,10 @@ def local_timezone(source: str, lat: np.ndarray, lon: np.ndarray, given: str | N
     """The time zone where the places are, unless they would make more sense with their coordinates swapped."""
     zone = timezone_at(lat, lon)
     swapped = timezone_at(lon, lat) if np.abs(lon).max() <= 90 else zone
-    if swapped != zone and (swapped == given if given else _uninhabited(zone) and not _uninhabited(swapped)):
-        where = "at sea or in Antarctica" if _uninhabited(zone) else f"in the time zone {zone}"
+    if swapped != zone and (swapped == given if given else is_uninhabited(zone) and not is_uninhabited(swapped)):
+        where = "at sea or in Antarctica" if is_uninhabited(zone) else f"in the time zone {zone}"
         raise InputError(
             f"Latitude and longitude look swapped in {source}: its places lie {where}, and would lie in {swapped} "
             f"the other way round. Swap the two columns' names or, if they are right, add --timezone {zone}."
         )
     return zone
-
-
-def _uninhabited(timezone: str) -> bool:
-    return not timezone or timezone.startswith(("Etc/", "Antarctica/"))

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel
 
+from trajllm_graph.city.location import region_at
 from trajllm_graph.city.model import HOME_COLUMNS, PLACE_COLUMNS, City, default_parameters
 from trajllm_graph.city.tokyo import built_in_tokyo
 from trajllm_graph.errors import InputError
@@ -20,6 +21,7 @@ from trajllm_graph.tabular import read_text
 from trajllm_graph.vocabulary import Category
 
 FORMAT_VERSION = 1
+_CALENDAR = "calendar.toml"
 
 
 class _Manifest(BaseModel):
@@ -40,6 +42,22 @@ def load_city(city: str | Path | City) -> City:
     if isinstance(city, str) and city.lower() == "tokyo":
         return built_in_tokyo()
     folder = Path(city).expanduser()
+    loaded = _read_city(folder)
+    if not (folder / _CALENDAR).exists():
+        return loaded.located_in(region_at(loaded.places["lat"].to_numpy(), loaded.places["lon"].to_numpy()))
+    return loaded
+
+
+def load_run_city(folder: Path) -> City:
+    """A run's copy of its city. Without a calendar file it was simulated with national holidays alone, and still is."""
+    loaded = _read_city(folder)
+    if not (folder / _CALENDAR).exists():
+        national = f'country = "{loaded.calendar.country}"\nofficial_school_breaks = false\n'
+        return loaded.with_parameters(calendar=national)
+    return loaded
+
+
+def _read_city(folder: Path) -> City:
     if not folder.is_dir():
         raise InputError(
             f"There is no city folder {folder}. The built-in city is tokyo; make another with `trajllm city build` "
@@ -96,10 +114,10 @@ def _finite(table: pd.DataFrame) -> bool:
 
 
 def _read_parameters(folder: Path, borrowed: Sequence[str]) -> dict[str, str]:
-    """The folder's parameter files. Only a borrowed one may be absent, and then the default stands."""
+    """The folder's parameter files. Only the calendar or a borrowed one may be absent, and then the default stands."""
     files = default_parameters()
-    for name in files:
+    for name in (*files, "calendar"):
         path = folder / f"{name}.toml"
-        if path.exists() or name not in borrowed:
+        if path.exists() or name not in (*borrowed, "calendar"):
             files[name] = read_text(path)
     return files

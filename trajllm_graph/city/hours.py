@@ -1,8 +1,10 @@
 """When places are open, as tables that answer for many places at once."""
 
 import datetime as dt
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -13,9 +15,13 @@ from numpy.typing import ArrayLike
 from trajllm_graph.city.categories import usual_hours
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import DAY_START, Day
-from trajllm_graph.vocabulary import Category
+from trajllm_graph.vocabulary import SCHOOLS, Category
 
 Spells = tuple[tuple[int, int], ...]  # the minutes at which a place opens and closes during one day
+
+_WEEKDAYS = ("Mo", "Tu", "We", "Th", "Fr", "Sa", "Su")
+_HOLIDAY = re.compile(r"\b[PS]H\b")
+_CLOSED_IN_BREAKS = [category for category in SCHOOLS if category != Category.PRESCHOOL]
 
 
 @dataclass(frozen=True)
@@ -39,30 +45,57 @@ class DayHours:
 
 
 class OpeningHours:
-    """A city's opening hours: each place's own, or else its category's. Workplaces never close."""
+    """A city's opening hours: each place's own, or else its category's. Workplaces never close.
+
+    A place's own hours follow the date, and a category's follow the day type. Schools close in a school break.
+    """
 
     def __init__(self, city: City) -> None:
         codes, texts = pd.factorize(city.places["opening_hours"])
         own = np.array([is_readable(text) for text in texts], bool)[codes] & (city.category != Category.WORKPLACE)
-        self._place_schedule = np.where(own, len(Category) + codes, city.category)
-        self._schedules = [
-            _schedule(text if is_readable(text) else "off", city) for text in (*usual_hours().values(), *texts)
-        ]
+        self._city, self._place_schedule = city, np.where(own, len(Category) + codes, city.category)
+        self._usual, self._own = list(usual_hours().values()), [text if is_readable(text) else "off" for text in texts]
+        self._parse = cache(partial(_schedule, city=city))
         self.on = lru_cache(maxsize=4)(self._on)
 
     def _on(self, day: Day) -> DayHours:
-        rows: dict[Spells, int] = {}
-        row = np.array([rows.setdefault(_spells(schedule, day), len(rows)) for schedule in self._schedules])
+        rows: dict[Spells, int] = {(): 0}
+        row = np.array([rows.setdefault(spells, len(rows)) for spells in self._open_spells(day)])
         closing = np.zeros((len(rows), day.length + 1), np.int16)
         for spells, index in rows.items():
             for opens, closes in spells:
                 closing[index, opens:closes] = closes
-        return DayHours(closing, row[self._place_schedule], row[: len(Category)])
+        place_row, category_row = row[self._place_schedule], row[: len(Category)]
+        if day.school_break:
+            place_row[np.isin(self._city.category, _CLOSED_IN_BREAKS)] = category_row[_CLOSED_IN_BREAKS] = 0
+        return DayHours(closing, place_row, category_row)
+
+    def _open_spells(self, day: Day) -> list[Spells]:
+        """Of each category, then of each distinct text."""
+        days = self._city.day(day.date - dt.timedelta(1)), day, self._city.day(day.date + dt.timedelta(1))
+        weekday = {"weekday": min(day.date.weekday(), 4), "saturday": 5, "sunday": 6}[day.type]
+        same_type = day.date + dt.timedelta(weekday - day.date.weekday())
+        usual = [_spells(self._parse(_with_holidays(text, [], same_type)), same_type, day) for text in self._usual]
+        return usual + [_spells(self._parse(_with_holidays(text, days, day.date)), day.date, day) for text in self._own]
 
 
 def is_readable(text: str) -> bool:
     """Whether a text is in OpenStreetMap's opening_hours syntax."""
     return bool(text) and opening_hours.validate(text)
+
+
+def _with_holidays(text: str, days: Sequence[Day], date: dt.date) -> str:
+    """Hours in which PH and SH are replaced by the weekdays of those `days` that are public and school holidays.
+
+    The opening-hours library takes no calendar but its own national one, which is left to rules such as "PH +1 day".
+    """
+
+    def weekdays(match: re.Match[str]) -> str:
+        dates = [day.date for day in days if (day.holiday if match[0] == "PH" else day.school_break)]
+        return ",".join(_WEEKDAYS[each.weekday()] for each in dates or [date + dt.timedelta(3)])  # or a far day
+
+    replaced = _HOLIDAY.sub(weekdays, text)
+    return replaced if replaced == text or is_readable(replaced) else text
 
 
 def _schedule(text: str, city: City) -> opening_hours.OpeningHours:
@@ -73,8 +106,9 @@ def _schedule(text: str, city: City) -> opening_hours.OpeningHours:
         return opening_hours.OpeningHours(text, zone, None, centre, auto_country=False)
 
 
-def _spells(schedule: opening_hours.OpeningHours, day: Day) -> Spells:
-    dawn = dt.datetime.combine(day.date, DAY_START)
+def _spells(schedule: opening_hours.OpeningHours, date: dt.date, day: Day) -> Spells:
+    """The hours that hold on `date`, in the minutes of `day`."""
+    dawn = dt.datetime.combine(date, DAY_START)
 
     def minute(time: dt.datetime) -> int:
         return min(day.elapsed((time.replace(tzinfo=None) - dawn) // dt.timedelta(minutes=1)), day.length)

@@ -1,7 +1,7 @@
-"""The time zone and country of a position, found offline."""
+"""The time zone, country and subdivision of a position, found offline."""
 
-from functools import cache
-from importlib.resources import files
+from collections import Counter
+from typing import NamedTuple
 from zoneinfo import available_timezones
 
 import numpy as np
@@ -12,17 +12,44 @@ from trajllm_graph.errors import InputError
 _SAMPLE = 200
 
 
+class Region(NamedTuple):
+    """Where a city is, in GeoNames' words."""
+
+    country: str  # ISO 3166-1
+    lat: float
+    state: str = ""
+    county: str = ""
+    country_name: str = ""
+    town: str = ""
+
+    def __str__(self) -> str:
+        return ", ".join(dict.fromkeys(filter(None, (self.town, self.state, self.country_name))))
+
+
 def timezone_at(lat: np.ndarray, lon: np.ndarray) -> str:
     """The time zone in which most of the points lie. On the open sea it is one of the Etc zones."""
     import tzfpy
 
-    sample = np.linspace(0, len(lat) - 1, min(len(lat), _SAMPLE), dtype=int)
-    return str(pd.Series([tzfpy.get_tz(lon[at], lat[at]) for at in sample]).mode()[0])
+    return str(pd.Series([tzfpy.get_tz(lon, lat) for lat, lon in _sample(lat, lon)]).mode()[0])
 
 
-def country_of(timezone: str) -> str | None:
-    """The ISO 3166-1 code of a time zone's country."""
-    return _countries().get(timezone)
+def region_at(lat: np.ndarray, lon: np.ndarray) -> Region | None:
+    """The country, state and county of the towns nearest to most of the points, or None at sea and in Antarctica."""
+    import reverse_geocode
+
+    if is_uninhabited(timezone_at(lat, lon)):
+        return None
+    towns = reverse_geocode.search(_sample(lat, lon))
+    for level in ("country_code", "state", "county"):
+        commonest = Counter(town.get(level) for town in towns).most_common(1)[0][0]
+        towns = [town for town in towns if town.get(level) == commonest]
+    town = max(towns, key=lambda town: town["population"])
+    names = (town.get(level, "") for level in ("state", "county", "country", "city"))
+    return Region(town["country_code"], town["latitude"], *names)
+
+
+def is_uninhabited(timezone: str) -> bool:
+    return not timezone or timezone.startswith(("Etc/", "Antarctica/"))
 
 
 def known_timezone(name: str) -> str:
@@ -37,8 +64,5 @@ def known_timezone(name: str) -> str:
     return zones[key]
 
 
-@cache
-def _countries() -> dict[str, str]:
-    lines = files("tzdata").joinpath("zoneinfo", "zone.tab").read_text(encoding="utf-8").splitlines()
-    rows = (line.split("\t") for line in lines if not line.startswith("#"))
-    return {zone: country for country, _, zone, *_ in rows}
+def _sample(lat: np.ndarray, lon: np.ndarray) -> list[tuple[float, float]]:
+    return [(lat[at], lon[at]) for at in np.linspace(0, len(lat) - 1, min(len(lat), _SAMPLE), dtype=int)]

@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trajllm_graph.city.calendar import Calendar, calendar_file
+from trajllm_graph.city.location import Region
 from trajllm_graph.clock import Day
 from trajllm_graph.errors import InputError
 from trajllm_graph.geo import Plane
 from trajllm_graph.resources import resource
+from trajllm_graph.settings import validated
 from trajllm_graph.vocabulary import Category
 
 PARAMETER_FILES = ("census", "survey", "travel", "destinations")
@@ -39,12 +42,17 @@ class City:
     plane: Plane
     places: pd.DataFrame
     homes: pd.DataFrame
-    country: str | None = None  # ISO 3166-1, for public holidays
+    country: str | None = None  # ISO 3166-1
     parameter_files: dict[str, str] = field(default_factory=default_parameters)  # TOML text by name
     borrowed: tuple[str, ...] = PARAMETER_FILES
     credits: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     report: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if "calendar" not in self.parameter_files:
+            national = calendar_file(Region(self.country, self.plane.lat) if self.country else None)
+            object.__setattr__(self, "parameter_files", self.parameter_files | {"calendar": national})
 
     @cached_property
     def point(self) -> np.ndarray:
@@ -67,11 +75,14 @@ class City:
         borrowed = tuple(name for name in self.borrowed if name not in files)
         return replace(self, parameter_files=self.parameter_files | files, borrowed=borrowed)
 
-    def day(self, date: dt.date) -> Day:
-        return Day(date, self.timezone, self._holidays.get(date))
+    def located_in(self, region: Region | None) -> "City":
+        """This city with a region's country and calendar."""
+        country = region.country if region else None
+        return replace(self, country=country).with_parameters(calendar=calendar_file(region))
 
     @cached_property
-    def _holidays(self) -> dict[dt.date, str]:
-        import holidays
+    def calendar(self) -> Calendar:
+        return validated(Calendar, self.parameters("calendar"), f"calendar.toml of the city {self.name}")
 
-        return holidays.country_holidays(self.country, language="en_US") if self.country else {}
+    def day(self, date: dt.date) -> Day:
+        return self.calendar.day(date, self.timezone)

@@ -30,6 +30,7 @@ def describe_city(city: City) -> dict[str, Any]:
         "name": city.name,
         "timezone": city.timezone,
         "country": city.country,
+        "calendar": city.calendar.model_dump(),
         "centre": vars(city.plane),
         "places": len(city.places),
         "residents": round(city.homes["residents"].sum()),

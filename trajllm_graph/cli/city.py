@@ -124,9 +124,24 @@ def _print_built(built: Any, out: Path, as_json: bool) -> None:
 
 
 def _print_heading(summary: dict[str, Any]) -> None:
-    holidays = f"public holidays of {summary['country']}" if summary["country"] else "no public holidays"
     size = f"{summary['places']:,} places, {summary['residents']:,} residents"
-    _print_lines([f"{summary['name']}: {size}; time zone {summary['timezone']}, {holidays}.", *summary["notes"]])
+    _print_lines([f"{summary['name']}: {size}; time zone {summary['timezone']}."])
+    if region := summary["report"].get("region"):
+        centre = "latitude {lat:.2f}, longitude {lon:.2f}".format(**summary["centre"])
+        _print_lines([f"It is in {region} ({centre}). If that is wrong, latitude and longitude may be swapped."])
+    _print_lines([*_calendar_lines(summary["calendar"]), *summary["notes"]])
+
+
+def _calendar_lines(calendar: dict[str, Any]) -> list[str]:
+    where = " and ".join(f"{calendar['country']}-{code}" for code in calendar["subdivisions"]) or calendar["country"]
+    holidays = f"public holidays of {where}" if where else "no public holidays"
+    more = f", and {', '.join(calendar['holidays'])}" if calendar["holidays"] else ""
+    breaks = ", ".join(f"{first} to {last}" for first, last in calendar["school_breaks"].values()) or "none"
+    official = where and calendar["official_school_breaks"]
+    return [
+        f"Calendar: the weekend is {' and '.join(calendar['weekend']) or 'worked'}; {holidays}{more}.",
+        f"School breaks: {'the official ones where known, else ' if official else ''}{breaks}.",
+    ]
 
 
 def _print_report(summary: dict[str, Any]) -> None:

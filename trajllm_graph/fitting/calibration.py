@@ -61,6 +61,7 @@ def _simulate(city: City, settings: Settings, survey: pd.DataFrame) -> pd.DataFr
 
     A census with more workers than the survey must not be corrected by making each of them work less.
     """
+    city = city.with_parameters(calendar="")  # so that the four days hold every day type, and no holiday
     agents, stays, trips = simulate_frames(city, settings)
     stops, _ = like_the_survey(stops_of_run(stays, trips, agents), survey, agents["age"].to_numpy(), city)
     return with_the_surveys_people(stops, survey, agents)

@@ -47,7 +47,7 @@ def fit(
             progress(next(done), steps)
 
     if diaries is not None:
-        check_enough(stops := read_diaries(diaries), str(diaries))
+        check_enough(stops := read_diaries(diaries, fitted.calendar if fitted else None), str(diaries))
         name = Path(diaries).name
         fitted = fitted or with_census_of(city_of_diaries(stops, name.split(".")[0], timezone), stops, name)
     advance()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.city.location import country_of, timezone_at
+from trajllm_graph.city.location import region_at, timezone_at
 from trajllm_graph.city.model import City
 from trajllm_graph.city.stand_ins import scatter, stand_ins
 from trajllm_graph.errors import InputError
@@ -49,11 +49,10 @@ def city_of_diaries(stops: pd.DataFrame, name: str, timezone: str | None) -> Cit
         plane=plane,
         places=stand_ins(category, points, plane),
         homes=pd.DataFrame({"lat": lat, "lon": lon, "residents": homes["weight"], "size_km": homes["size_km"]}),
-        country=country_of(timezone),
         notes=(
             f"Its homes and places are generated, in cells that {MIN_HOUSEHOLDS} or more surveyed households share.",
         ),
-    )
+    ).located_in(region_at(lat, lon))
 
 
 def _places(stops: pd.DataFrame, homes: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray]]:

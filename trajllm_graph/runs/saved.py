@@ -14,7 +14,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from pydantic import BaseModel, Field, StrictBool, StrictFloat, StrictInt, model_validator
 
-from trajllm_graph.city.folder import load_city
+from trajllm_graph.city.folder import load_run_city
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError, unknown
 from trajllm_graph.files import read_manifest, user_path
@@ -76,7 +76,7 @@ class SavedRun:
 
     @cached_property
     def city(self) -> City:
-        return load_city(self.layout.city)
+        return load_run_city(self.layout.city)
 
     @cached_property
     def agents(self) -> pd.DataFrame:

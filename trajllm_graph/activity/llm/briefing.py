@@ -86,4 +86,10 @@ def _venues(categories: str) -> str:
 
 
 def day_in_words(day: Day) -> str:
-    return f"{WEEKDAYS[day.date.weekday()]} {day.date}" + (f", a public holiday ({day.holiday})" if day.holiday else "")
+    """The date, and whatever a reader who expects a weekend of Saturday and Sunday would not know of it."""
+    words = [f"{WEEKDAYS[day.date.weekday()]} {day.date}"]
+    if day.holiday:
+        words.append(f"a public holiday ({day.holiday})")
+    elif (day.type == "weekday") != (day.date.weekday() < 5):
+        words.append("a working day" if day.type == "weekday" else "a weekend day")
+    return ", ".join([*words, "schools are on holiday"] if day.school_break else words)

@@ -72,10 +72,11 @@ class Pools:
         for events, hears in _audiences(terrain):
             for kind in np.unique(self._kind[hears & ~at_work & (self._kind >= 0)]).tolist():
                 rows = np.flatnonzero(hears & ~at_work & (self._kind == kind))
-                gaps = outline[rows, None] - _outline(self._pool(kind, day.type)[1])
+                day_type = day.student_type if KINDS[kind].role == Role.STUDENT else day.type
+                gaps = outline[rows, None] - _outline(self._pool(kind, day_type)[1])
                 nearest = np.abs(gaps).sum(axis=2).argmin(axis=1)
                 for index in np.unique(nearest).tolist():
-                    takers[Pooled(kind, day.type, events, index)] = (
+                    takers[Pooled(kind, day_type, events, index)] = (
                         rows[nearest == index],
                         gaps[nearest == index, index],
                     )
@@ -120,7 +121,7 @@ class Pools:
         return self._drafts[kind, day_type]
 
     def _typical(self, day_type: str) -> Day:
-        return Day(_TYPICAL_DATES[day_type], self._city.timezone)
+        return Day(_TYPICAL_DATES[day_type], self._city.timezone, type=day_type)
 
 
 def _audiences(terrain: Terrain) -> list[tuple[tuple[str, ...], np.ndarray]]:

@@ -1,5 +1,6 @@
 """The choices that shape a day: its kind, its chain of stops, and when it starts and ends."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ from scipy.special import ndtri
 
 from trajllm_graph.activity.survey.habits import Draws
 from trajllm_graph.activity.survey.outings import Kind, Outings
-from trajllm_graph.activity.survey.parameters import CLOCK_STEP, CLOCK_STEPS, SurveyParameters, first_match
+from trajllm_graph.activity.survey.parameters import CLOCK_STEP, CLOCK_STEPS, SurveyParameters, Who, first_match
 from trajllm_graph.activity.survey.timing import Departures
 from trajllm_graph.activity.travel import TravelModel
 from trajllm_graph.city.hours import OpeningHours
@@ -15,7 +16,7 @@ from trajllm_graph.city.model import City
 from trajllm_graph.clock import Day
 from trajllm_graph.columns import Columns
 from trajllm_graph.persona.people import People
-from trajllm_graph.vocabulary import Activity
+from trajllm_graph.vocabulary import Activity, Role
 
 GETTING_READY = 25, 70  # the least time between waking and leaving lies in this range
 LATEST_OUTING = 17 * 60  # nobody who is kept in until 21:00 goes out
@@ -49,7 +50,7 @@ class Sketcher:
 
     def sketch(self, draws: Draws, day: Day, at_work: np.ndarray) -> Sketch:
         parameters, people = self._parameters, draws.people
-        group, sleeper = (first_match(groups, people, day.type) for groups in (parameters.group, parameters.sleep))
+        group, sleeper = (_groups(groups, people, day) for groups in (parameters.group, parameters.sleep))
         kind, morning = self._kind(group, draws, day, at_work), draws.quantile("late mornings")
         commute = self._commute(people, day, studies=(kind == Kind.EDUCATION))
         early, late = ndtri(morning), ndtri(draws.quantile("long hours"))
@@ -84,6 +85,14 @@ class Sketcher:
         purpose = np.where(studies, int(Activity.EDUCATION), int(Activity.WORK))
         mode = self._travel.mode(people.key, people.age, day.number, km, purpose)
         return np.asarray(np.minimum(self._travel.minutes(mode, km), _LONGEST_COMMUTE))
+
+
+def _groups(groups: Sequence[Who], people: People, day: Day) -> np.ndarray:
+    """Each person's group today. Students follow `day.student_type`."""
+    index = first_match(groups, people, day.type)
+    if day.student_type == day.type:
+        return index
+    return np.where(people.role == Role.STUDENT, first_match(groups, people, day.student_type), index)
 
 
 class _Clocks:
