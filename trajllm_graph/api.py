@@ -30,14 +30,13 @@ from trajllm_graph.simulation.create import create_fork, create_run
 from trajllm_graph.simulation.ledger import OnProgress
 from trajllm_graph.simulation.model_use import (
     check_model,
-    discarded_if_refused,
     new_access,
     stored_access,
     written_by_model,
 )
 from trajllm_graph.simulation.models import population_of
 from trajllm_graph.simulation.parallel import connected
-from trajllm_graph.simulation.runner import advance
+from trajllm_graph.simulation.runner import advance, discarded_if_refused
 
 if TYPE_CHECKING:
     from trajllm_graph.simulation.estimate import Estimate
@@ -77,8 +76,9 @@ def simulate(
     events.warn_if_idle(settings.start, settings.last_date)
     with connected(scheduler) as cluster:
         path, keeper = _folder(out, settings)
+        existed = path.exists()
         create_run(path, full, settings, events, agents, given=personas is not None)
-        with discarded_if_refused(path):
+        with discarded_if_refused(path, keep_folder=existed):
             advance(path, {}, access, workers, cluster, progress, full)
     return _kept(Run(path), keeper)
 
@@ -157,9 +157,11 @@ def fork(
     settings.changed(stored_access(parent, options)[1])  # bad options are refused before a folder is made
     with connected(scheduler) as cluster:
         path, keeper = _folder(out, settings)
+        existed = path.exists()
         create_fork(path, parent, date, events, settings)
-        events.warn_if_idle(date, settings.last_date)
-        return _kept(resume(path, workers=workers, scheduler=cluster, progress=progress, **options), keeper)
+        with discarded_if_refused(path, keep_folder=existed):
+            events.warn_if_idle(date, settings.last_date)
+            return _kept(resume(path, workers=workers, scheduler=cluster, progress=progress, **options), keeper)
 
 
 def load_run(path: PathLike) -> Run:
@@ -173,15 +175,21 @@ def load_run(path: PathLike) -> Run:
     return run
 
 
-def make_personas(city: PathLike | City = "tokyo", *, out: PathLike | None = None, **options: Any) -> pd.DataFrame:
+def make_personas(
+    city: PathLike | City = "tokyo",
+    *,
+    out: PathLike | None = None,
+    personas: PathLike | pd.DataFrame | None = None,
+    **options: Any,
+) -> pd.DataFrame:
     """The people that `simulate` would make with the same `agents` and `seed`, to edit and pass as `personas`.
 
-    If a `model` is named, it writes their backgrounds and lists of places.
+    Given `personas`, it fills their blanks. If a `model` is named, it writes their backgrounds and lists of places.
     """
     if out is not None:
         refuse_existing(_path(out))
     access, stored = new_access(options)
-    settings, shards = _people(load_city(city), None, stored)
+    settings, shards = _people(load_city(city), personas, stored)
     agents = pd.concat(written_by_model(shards, settings, access) if "model" in options else shards, ignore_index=True)
     if out is not None:
         write_personas(agents, _path(out))

@@ -1,5 +1,6 @@
 """Writes that either happen whole or not at all, and the versioned JSON that heads a run or a city."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -9,9 +10,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_random
+
 from trajllm_graph.errors import InputError
 
 PathLike = str | Path
+
+_STAGING = ".trajllm-staging"  # inside an empty folder, while it is being filled
+
+# Windows refuses to replace or rename what another process is reading, and to read what it is replacing.
+when_free = Retrying(
+    retry=retry_if_exception_type(PermissionError), wait=wait_random(0, 0.05), stop=stop_after_delay(5), reraise=True
+)
 
 
 def user_path(path: PathLike) -> Path:
@@ -26,38 +37,89 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
     try:
         yield scratch
-        scratch.replace(path)
+        when_free(scratch.replace, path)
     finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        scratch.unlink(missing_ok=True)
+        _remove(scratch)
 
 
 def refuse_existing(path: Path) -> None:
     """Stop before anything of the user's is overwritten. An empty folder is free to use."""
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+    if os.path.lexists(path) and (not path.is_dir() or set(path.iterdir()) - {path / _STAGING, *_half_moved(path)}):
         raise InputError(f"{path} already exists, and is never overwritten. Choose another --out.")
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes the file `path` on success. An existing file is never overwritten."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name the file to write.")
+    refuse_existing(path)
+    with replacing(path) as scratch:
+        yield scratch
+        refuse_existing(path)  # it may have been made meanwhile
 
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """Yield a scratch folder that becomes `path` on success, so that no half-made folder is left."""
     refuse_existing(path)
-    with _filling(path) if path.is_dir() else replacing(path.resolve()) as scratch:
+    with _filling(path) if path.is_dir() else new_file(path.resolve()) as scratch:
         scratch.mkdir()
         yield scratch
 
 
 @contextmanager
 def _filling(folder: Path) -> Iterator[Path]:
-    """An empty folder is filled, not replaced: it may be a mount point, or the current one. Its manifest comes last."""
-    scratch = folder / f".{uuid.uuid4().hex[:8]}"
+    """Fill an empty folder in place, since it may be a mount point or the current one. Its manifest is moved last."""
+    staging = folder / _STAGING
+    staging.mkdir(exist_ok=True)
     try:
-        yield scratch
-        for entry in sorted(scratch.iterdir(), key=lambda entry: entry.suffix == ".json"):
-            entry.rename(folder / entry.name)
+        lock = FileLock(staging / "lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another process is writing {folder}. Choose another --out.") from None
+    try:
+        with lock:
+            _undo_filling(folder)  # that of a killed process
+            try:
+                yield staging / "new"
+                refuse_existing(folder)
+                entries = sorted((staging / "new").iterdir(), key=lambda entry: entry.suffix == ".json")
+                write_json(staging / "names.json", [entry.name for entry in entries])
+                for entry in entries:
+                    when_free(entry.rename, folder / entry.name)
+            finally:
+                _undo_filling(folder)
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _half_moved(folder: Path) -> list[Path]:
+    """The entries that an unfinished `_filling` has moved into the folder."""
+    names, waiting = folder / _STAGING / "names.json", {entry.name for entry in folder.glob(f"{_STAGING}/new/*")}
+    if not (waiting and names.exists()):
+        return []
+    moved = set(json.loads(names.read_bytes())) - waiting
+    return [entry for entry in folder.iterdir() if entry.name in moved]
+
+
+def _undo_filling(folder: Path) -> None:
+    for path in (*_half_moved(folder), folder / _STAGING / "names.json", folder / _STAGING / "new"):
+        _remove(path)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        when_free(shutil.rmtree, path)
+    when_free(path.unlink, missing_ok=True)
+
+
+def fingerprints(folder: Path) -> dict[str, str]:
+    """The SHA-256 of each file under a folder, except hidden ones such as a file manager leaves."""
+    found = {}
+    for path in sorted(filter(Path.is_file, folder.rglob("[!.]*"))):
+        with path.open("rb") as file:
+            found[path.relative_to(folder).as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+    return found
 
 
 def copy_files(source: Path, target: Path) -> None:
@@ -80,7 +142,7 @@ def read_manifest(folder: Path, kind: str, newest: int) -> dict[str, Any]:
             f"{folder} is not a {kind}: " + (f"it has no {path.name}." if folder.exists() else "no such folder.")
         )
     try:
-        manifest: dict[str, Any] = json.loads(path.read_bytes())
+        manifest: dict[str, Any] = json.loads(when_free(path.read_bytes))
         version = int(manifest["format_version"])
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged: {error!r}") from error

@@ -123,7 +123,7 @@ def test_the_key_is_in_no_file_and_goes_only_where_its_owner_sent_it(tmp_path, m
             with pytest.raises(tg.RunStopped, match="--base-url"):
                 use()
         assert not any(theirs in str(call.headers) for call in server.requests)
-        resumed = tg.resume(run, base_url=server.url)
+        resumed = tg.resume(run, 3, base_url=server.url)
     assert resumed.finished
     assert (resumed.settings.budget, resumed.settings.price) == (2, None)
 
@@ -138,7 +138,7 @@ def test_a_model_object_runs_and_must_be_given_again_to_resume(tmp_path):
     assert list(run.stays.decided_by) == ["llm"]
     with pytest.raises(tg.InputError, match="Pass it again"):
         tg.resume(run, 2)
-    assert len(tg.resume(run, model=model).dates) == 2
+    assert len(tg.resume(run, 2, model=model).dates) == 2
 
 
 def test_a_survey_run_loads_no_client_even_with_a_key():

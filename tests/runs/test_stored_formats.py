@@ -1,5 +1,6 @@
 """Runs and cities that released versions wrote. Never regenerate a fixture: add one for each new format version."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,19 @@ def test_a_version_1_run_goes_on_under_its_scenario(tmp_path):
     assert_feasible(run)
     assert run.read("stays", dates=run.dates[:3]).equals(tg.load_run(RUN_V1).stays)
     assert "cafe" not in set(run.read("stays", dates=run.dates[2:]).category)
+
+
+def test_a_stored_scenario_that_would_now_be_refused_keeps_its_meaning(tmp_path):
+    run = tg.load_run(RUN_V1).save(tmp_path / "run")
+    run.manifest["scenario"]["event"] += [
+        {"from": "2030-01-01"},
+        {"from": str(run.dates[-1]), "hours": "9-5", "close": "all"},
+    ]
+    run.layout.manifest.write_text(json.dumps(run.manifest))
+    for longer in (tg.fork(run, run.dates[-1], days=5), tg.resume(run, days=5)):
+        stays = longer.read("stays", dates=longer.dates[3:])
+        assert set(stays.category[stays.start.dt.hour >= 9]) == {"home"}
+        assert len(longer.memories(11))
 
 
 def test_a_version_1_city_opens_and_simulates():

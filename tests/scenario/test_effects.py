@@ -37,10 +37,10 @@ def baseline():
     return tg.simulate(**SIZE)
 
 
-def test_an_empty_scenario_changes_nothing(baseline, tmp_path):
-    (tmp_path / "empty.toml").write_text("")
-    assert_same_tables(baseline, tg.simulate(scenario=tmp_path / "empty.toml", **SIZE))
-    assert_same_tables(baseline, under({"description": "Nothing happens"}))
+def test_an_event_on_other_days_changes_nothing(baseline):
+    with pytest.warns(UserWarning, match="No event"):
+        later = tg.simulate(scenario={"event": [{"from": "2030-01-01", "curfew": True}]}, **SIZE)
+    assert_same_tables(baseline, later)
 
 
 @pytest.mark.parametrize("name", example_scenarios())

@@ -13,7 +13,7 @@ import pandas as pd
 
 from trajllm_graph.analysis.figures import Figure
 from trajllm_graph.errors import unknown
-from trajllm_graph.files import refuse_existing, replacing
+from trajllm_graph.files import new_file, user_path
 
 ABSENT = "–"
 
@@ -56,8 +56,7 @@ class Report(ABC):
 
     def save(self, path: str | Path) -> None:
         """Write the page to a new file."""
-        refuse_existing(Path(path))
-        with replacing(Path(path)) as scratch:
+        with new_file(user_path(path)) as scratch:
             scratch.write_text(self.html(), encoding="utf-8")
 
     def _repr_html_(self) -> str:

@@ -92,6 +92,7 @@ def fork(folder: str, as_json: bool, **options: Any) -> None:
 @click.command()
 @population_options
 @click.option("--out", required=True, metavar="FILE", help="A new .csv or .parquet file.")
+@click.option("--personas", metavar="FILE", help="Start from these people, and fill their blanks.")
 @click.option("--model", metavar="NAME", help="Have this chat model write backgrounds and lists of places.")
 @base_url_option
 @json_option

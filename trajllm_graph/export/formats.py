@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trajllm_graph.errors import InputError, unknown
-from trajllm_graph.files import refuse_existing, replacing
+from trajllm_graph.files import new_file, refuse_existing
 
 if TYPE_CHECKING:
     from trajllm_graph.runs.saved import SavedRun
@@ -87,7 +87,7 @@ def export(
     source = Source(run, dates, progress)
     module, function = FORMATS[name].writer.split(".")
     write = getattr(importlib.import_module(f"{__package__}.{module}"), function)
-    with replacing(path) as scratch:
+    with new_file(path) as scratch:
         rows = write(source, scratch, **given)
     return Exported(path, name, rows, source.credit)
 

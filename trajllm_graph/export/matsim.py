@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape, quoteattr
@@ -15,10 +15,13 @@ from trajllm_graph.errors import InputError, require
 from trajllm_graph.export.sinks import opened
 from trajllm_graph.export.source import VISIT_COLUMNS, Source, begins_anew, merged, purposes, unix_seconds
 from trajllm_graph.geo import Plane
+from trajllm_graph.runs.tables import own_columns
+from trajllm_graph.text import one_line
 
 _AGENT_DAYS_AT_ONCE = 20_000
 _MODES = {"walk": "walk", "bike": "bike", "transit": "pt", "car": "car"}
 _PERSON = {"age": "Integer", "sex": "String", "employed": "Boolean", "role": "String", "household_id": "Integer"}
+_JAVA_TYPES = {"b": "Boolean", "i": "Double", "f": "Double"}  # by NumPy's kind of a user's own column
 _HEAD = """<?xml version="1.0" encoding="utf-8"?>
 <!DOCTYPE population SYSTEM "http://www.matsim.org/files/dtd/population_v6.dtd">
 <population desc={credit}>
@@ -31,22 +34,23 @@ def write_matsim(source: Source, path: Path, crs: str | None = None) -> int:
         raise InputError("A MATSim plan has no gaps, so its dates must follow each other.")
     crs, projection = _projection(crs or _utm_zone(source.run.city.plane))
     attributes = _attribute("coordinateReferenceSystem", "String", crs) + _attribute("synthetic", "Boolean", True)
-    agents = source.run.read("agents", ["agent_id", *_PERSON])
+    agents = source.run.read("agents")
+    kinds = _PERSON | {name: _JAVA_TYPES.get(agents[name].dtype.kind, "String") for name in own_columns(agents)}
     block = max(_AGENT_DAYS_AT_ONCE // len(source.dates), 1)
     with opened(path) as file:
         file.write(_HEAD.format(credit=quoteattr(source.credit), attributes=attributes).encode())
         for start in range(0, len(agents), block):
-            some = agents.iloc[start : start + block]
+            some = agents.iloc[start : start + block][["agent_id", *kinds]]
             plans = _plans(source, some["agent_id"].tolist(), projection)
-            file.write("".join(map(_person, some.to_dict("records"), plans)).encode())
+            file.write("".join(map(partial(_person, kinds), some.to_dict("records"), plans)).encode())
             source.progress(start + len(some), len(agents))
         file.write(b"</population>\n")
     return len(agents)
 
 
-def _person(agent: dict[Any, Any], plan: str) -> str:
+def _person(kinds: dict[str, str], agent: dict[Any, Any], plan: str) -> str:
     agent["sex"] = agent["sex"][0]
-    attributes = "".join(_attribute(name, kind, agent[name]) for name, kind in _PERSON.items())
+    attributes = "".join(_attribute(name, kind, agent[name]) for name, kind in kinds.items() if pd.notna(agent[name]))
     return (
         f'<person id="{agent["agent_id"]}">\n <attributes>{attributes}</attributes>\n'
         f' <plan selected="yes">\n{plan} </plan>\n</person>\n'
@@ -102,7 +106,7 @@ def _clock(seconds: int) -> str:
 
 def _attribute(name: str, kind: str, value: object) -> str:
     text = str(value).lower() if kind == "Boolean" else escape(str(value))
-    return f'<attribute name="{name}" class="java.lang.{kind}">{text}</attribute>'
+    return f'<attribute name={quoteattr(one_line(name))} class="java.lang.{kind}">{text}</attribute>'
 
 
 def _utm_zone(centre: Plane) -> str:

@@ -41,7 +41,8 @@ def write_table(frames: Iterable[pd.DataFrame], path: Path, credit: str) -> int:
     with opened(path) as file:
         for number, frame in enumerate(chunks(frames)):
             table = _marked(as_text(frame), credit, first=rows == 0)
-            safe = pa.table([_inert(column) for column in table.columns], table.column_names)
+            names = _inert(pa.chunked_array([table.column_names])).to_pylist()
+            safe = pa.table([_inert(column) for column in table.columns], names)
             pyarrow.csv.write_csv(safe, file, pyarrow.csv.WriteOptions(include_header=number == 0))
             rows += len(frame)
     return rows
@@ -60,7 +61,8 @@ def write_parquet(tables: Iterator[pa.Table], path: Path, credit: str, metadata:
 
 def arrow(frame: pd.DataFrame) -> pa.Table:
     """With types that are the same on every day: words as plain strings, and dates as dates even if there are none."""
-    columns = [pa.array(frame[name], pa.date32() if name == "date" else None) for name in frame]
+    dates = [name for name in frame if name == "date" and frame[name].dtype == object]
+    columns = [pa.array(frame[name], pa.date32() if name in dates else None) for name in frame]
     words = (pa.types.is_dictionary, pa.types.is_large_string, pa.types.is_null)
     plain = [column.cast(pa.string()) if any(test(column.type) for test in words) else column for column in columns]
     return pa.table(plain, list(frame))
@@ -81,7 +83,8 @@ def _marked(table: pa.Table, credit: str, first: bool) -> pa.Table:
     """CSV has no place for a note that its readers would skip, so the credit is a cell of the first row."""
     which = (np.arange(len(table)) >= first).astype(np.int8)
     credits = pa.array([credit, "see first row"]).take(which)
-    return table.append_column("synthetic", pa.repeat(True, len(table))).append_column("credit", credits)
+    name = "data_credit" if "credit" in table.column_names else "credit"  # personas may have a column of that name
+    return table.append_column("synthetic", pa.repeat(True, len(table))).append_column(name, credits)
 
 
 def _inert(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -12,9 +12,8 @@ import pandas as pd
 from trajllm_graph.errors import InputError
 from trajllm_graph.export.formats import Progress
 from trajllm_graph.runs.saved import SavedRun
-from trajllm_graph.text import one_line
+from trajllm_graph.text import NOTICE, one_line
 
-NOTICE = "Synthetic data from trajllm-graph: simulated people, not real ones."
 VISIT_COLUMNS = ["agent_id", "activity", "category", "place_id", "lat", "lon", "start", "end"]
 
 

@@ -1,6 +1,7 @@
 """Personas as a file that a user can edit. Only age and sex are required; blanks are drawn afresh."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,11 @@ import pandas as pd
 
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
-from trajllm_graph.files import refuse_existing, replacing
+from trajllm_graph.files import new_file
 from trajllm_graph.persona.people import list_column
-from trajllm_graph.runs.tables import AGENT_COLUMNS
+from trajllm_graph.runs.tables import AGENT_COLUMNS, own_columns
 from trajllm_graph.tabular import as_table, booleans, check, coordinates, numbers, read_table
-from trajllm_graph.text import FORMULA
+from trajllm_graph.text import FORMULA, NOTICE
 from trajllm_graph.vocabulary import (
     ADULT_AGE,
     ESCORTED_UNDER_AGE,
@@ -35,6 +36,7 @@ _ALIASES = dict.fromkeys(AGENT_COLUMNS, ()) | {
     "home_lon": ("lon", "lng", "longitude", "home_lng", "home_longitude"),
 }
 _SEXES = {"male": "male", "m": "male", "man": "male", "female": "female", "f": "female", "woman": "female"}
+_CODE = r"^[+(]|^0\d|^\d{16,}$|[-%°]$"  # digits that a number would not keep, as in a postcode or a long id
 _TEXT = ("name", "occupation", "industry", "background", "work_id", "school_id")
 
 
@@ -42,29 +44,29 @@ def write_personas(agents: pd.DataFrame, path: Path) -> None:
     """As Parquet if the name says so, else as CSV in which no text can pass for a formula."""
     if path.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"{path}: personas are written as .csv or .parquet.")
-    refuse_existing(path)
     agents = agents.drop(columns="home_id").assign(synthetic=True)
-    with replacing(path) as scratch:
+    with new_file(path) as scratch:
         if path.suffix.lower() == ".parquet":
             agents.to_parquet(scratch, index=False)
         else:
-            quoted = {name: agents[name].str.replace(f"^({FORMULA})", r"'\1", regex=True) for name in _TEXT}
-            agents.assign(**quoted).to_csv(scratch, index=False, encoding="utf-8-sig")
+            quoted = agents.assign(**{name: _quoted(agents[name]) for name in agents.select_dtypes("str")})
+            header = _quoted(agents.columns.to_series()).tolist()
+            quoted.to_csv(scratch, header=header, index=False, encoding="utf-8-sig")
 
 
 def read_personas(source: str | Path | pd.DataFrame, city: City) -> pd.DataFrame:
     """What the user gave, checked, with each household's rows together and blanks as missing values."""
     if isinstance(source, pd.DataFrame):
-        cells = as_table(source, "The personas", _ALIASES, required=("age", "sex"))
+        cells = as_table(source, "The personas", _ALIASES, required=("age", "sex"), keep_others=True)
     else:
-        cells = read_table(source, _ALIASES, required=("age", "sex"))
+        cells = read_table(source, _ALIASES, required=("age", "sex"), keep_others=True)
     for name in _ALIASES.keys() - set(cells):
         cells[name] = ""
     table = pd.DataFrame({"age": numbers(cells, "age", low=0, high=120, whole=True).astype(int)}, cells.index)
     table["sex"] = cells["sex"].str.lower().map(_SEXES)
     check(cells, "sex", table["sex"].notna(), "is neither male nor female")
     for name in _TEXT:
-        table[name] = cells[name].str.replace(f"^'({FORMULA})", r"\1", regex=True).replace("", None)
+        table[name] = _unquoted(cells[name])
     for trait in TRAITS:
         table[trait] = numbers(cells, trait, np.nan, low=0, high=1)
     for activity in LISTED_ACTIVITIES:
@@ -72,7 +74,30 @@ def read_personas(source: str | Path | pd.DataFrame, city: City) -> pd.DataFrame
     _read_roles(cells, table)
     _read_households(cells, table, city)
     _check_anchors(cells, table, city)
+    for name in own_columns(cells):
+        if name != "synthetic" and not cells[name].str.startswith(NOTICE).any():  # the marks on our own files
+            table[re.sub(f"^'({FORMULA})", r"\1", name)] = _own_column(cells, name)
     return table.sort_values("household_id", kind="stable")
+
+
+def _quoted(text: pd.Series) -> pd.Series:
+    return text.str.replace(f"^({FORMULA})", r"'\1", regex=True)
+
+
+def _unquoted(text: pd.Series) -> pd.Series:
+    return text.str.replace(f"^'({FORMULA})", r"\1", regex=True).replace("", None)
+
+
+def _own_column(cells: pd.DataFrame, name: str) -> np.ndarray | pd.Series:
+    """A user's own column: as truth values or numbers if every cell is one, and otherwise as text."""
+    if cells[name].str.lower().isin(["true", "false"]).all():
+        return booleans(cells, name)
+    if not cells[name].str.contains(_CODE).any():
+        with suppress(InputError):
+            values = numbers(cells, name, np.nan)
+            if not np.isnan(values).all():
+                return values.astype(int) if ((values % 1 == 0) & (abs(values) < 2**53)).all() else values
+    return _unquoted(cells[name]).astype("str")
 
 
 def _read_roles(cells: pd.DataFrame, table: pd.DataFrame) -> None:

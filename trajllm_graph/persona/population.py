@@ -15,7 +15,7 @@ from trajllm_graph.persona.lists import own_list
 from trajllm_graph.persona.people import TRAIT_MEAN, TRAIT_SPREAD, list_column
 from trajllm_graph.randomness import Key, derive, normal, seed_key, uniform
 from trajllm_graph.resources import resource
-from trajllm_graph.runs.tables import AGENT_COLUMNS
+from trajllm_graph.runs.tables import AGENT_COLUMNS, own_columns
 from trajllm_graph.vocabulary import LISTED_ACTIVITIES, TRAITS, Role
 
 SHARD_SIZE = 5000
@@ -67,7 +67,8 @@ class Population:
     def complete(self, table: pd.DataFrame) -> Iterator[pd.DataFrame]:
         """A user's personas, sorted by household, in shards and with their blanks filled."""
         for first, end in pairwise(shard_edges(len(table), table["household_id"].to_numpy())):
-            yield self._complete(table.iloc[first:end], first)
+            given = table.iloc[first:end].reset_index(drop=True)
+            yield self._complete(given, first).join(given[own_columns(given)])
 
     def _complete(self, given: pd.DataFrame, first: int) -> pd.DataFrame:
         table = _Blanks({name: given[name].to_numpy() for name in given}, agent_id=first + np.arange(len(given)))

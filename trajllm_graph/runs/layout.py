@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from trajllm_graph.errors import InputError
-from trajllm_graph.files import write_json
+from trajllm_graph.files import when_free, write_json
 
 FORMAT_VERSION = 1
 DAILY_TABLES = ("trips", "stays")
@@ -94,7 +94,7 @@ class Layout:
     def progress(self, shard: int) -> Progress:
         path = self._progress_file(shard)
         with reading(path):
-            stored = json.loads(path.read_bytes())
+            stored = json.loads(when_free(path.read_bytes))
             return Progress(int(stored["days"]), dict(stored["counts"]))
 
     def commit(self, shard: int, progress: Progress, tables: Mapping[str, pa.Table]) -> None:
@@ -108,7 +108,7 @@ class Layout:
     def publish(self, day: int) -> None:
         for table in DAILY_TABLES:
             if (staged := self.day(table, day, staged=True)).exists():
-                staged.rename(self.day(table, day))
+                when_free(staged.rename, self.day(table, day))
 
     def _progress_file(self, shard: int) -> Path:
         return self.shards / f"shard-{shard:05d}.json"

@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field, StrictBool, StrictFloat, StrictInt, model
 from trajllm_graph.city.folder import load_run_city
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError, unknown
-from trajllm_graph.files import read_manifest, user_path
+from trajllm_graph.files import fingerprints, read_manifest, user_path
 from trajllm_graph.runs.layout import DAILY_TABLES, FORMAT_VERSION, Layout, reading
 from trajllm_graph.runs.tables import AGENT_COLUMNS, schema, to_frame
 from trajllm_graph.settings import Settings, as_date, validated
@@ -34,6 +34,7 @@ class _Manifest(BaseModel):
     counts: dict[str, StrictFloat]
     scenario: dict[str, Any]
     notes: list[str] = []
+    city_files: dict[str, str] | None = None  # their SHA-256, which the first release did not record
     model: dict[str, Any] | None = None
 
     @model_validator(mode="after")
@@ -96,7 +97,7 @@ class SavedRun:
         return int(self._owners(agent_id))
 
     def check_whole(self) -> None:
-        """Refuse a run that has lost files or agents, before it is changed."""
+        """Refuse a run that has lost files, or whose agents or city were edited, before it is continued."""
         for table in DAILY_TABLES:
             self._parts(table, None, None)
         for shard in range(self.shards):
@@ -106,6 +107,13 @@ class SavedRun:
         sizes = [stored.row_group(group).num_rows for group in range(stored.num_row_groups)]
         if sizes != self.manifest["shards"] or set(AGENT_COLUMNS) - set(stored.schema.names):
             raise InputError(f"The run is damaged: {self.layout.agents} was changed. Edit people with --personas.")
+        if recorded := self.manifest.get("city_files"):
+            edited = sorted({name for name, _ in recorded.items() ^ fingerprints(self.layout.city).items()})
+            if edited:
+                raise InputError(
+                    f"The run's city was edited after the run began: {', '.join(edited)} in {self.layout.city}. "
+                    "Undo that to go on, or start a new run with that folder as --city."
+                )
 
     def read(
         self,

@@ -27,6 +27,11 @@ AGENT_COLUMNS = {
 _MICROSECONDS_PER_MINUTE = 60_000_000
 
 
+def own_columns(agents: pd.DataFrame) -> list[str]:
+    """The columns that came with a user's personas, and that the simulator only carries along."""
+    return [name for name in agents.columns if name not in AGENT_COLUMNS]
+
+
 def schema(table: str, timezone: str) -> pa.Schema:
     text, time, number = pa.string(), pa.timestamp("us", timezone), pa.float64()
     columns = {

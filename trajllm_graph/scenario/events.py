@@ -17,6 +17,10 @@ from trajllm_graph.tabular import read_toml
 from trajllm_graph.vocabulary import Category, Mode, Role
 
 MAX_EVENTS = 1000
+EFFECTS = ("close", "open", "at_home", "curfew", "slow", "stop", "weather", "crowd")
+
+_TIME = r"\s*([01]?\d|2[0-4])(?:[:.]([0-5]\d))?\s*(?:([ap])\.?m\.?\s*)?"  # hour, minute, and a or p
+_HOURS = re.compile(f"{_TIME}(?:-|–|to){_TIME}", re.IGNORECASE)
 
 
 def _venue_category(text: str) -> str:
@@ -142,23 +146,61 @@ def example_scenarios() -> dict[str, Path]:
 
 
 def load_scenario(source: ScenarioSource) -> Scenario:
-    """A scenario from a TOML file, the name of a shipped example, or the same structure in Python."""
-    if isinstance(source, Scenario):
-        return source
-    if not isinstance(source, str | Path):
-        return validated(Scenario, source or {}, "Scenario")
-    examples = example_scenarios()
-    path = Path(source) if Path(source).is_file() else examples.get(str(source))
-    if path is None:
-        raise InputError(f"No scenario file {source}. The examples are: {', '.join(examples)}.")
-    return validated(Scenario, read_toml(path), str(source))
+    """A user's scenario, from a TOML file, the name of a shipped example, or the same structure in Python."""
+    if source is None:
+        return Scenario()
+    name = "Scenario"
+    if isinstance(source, str | Path):
+        examples, name = example_scenarios(), str(source)
+        path = Path(source) if Path(source).is_file() else examples.get(name)
+        if path is None:
+            raise InputError(f"No scenario file {source}. The examples are: {', '.join(examples)}.")
+        source = read_toml(path)
+    scenario = source if isinstance(source, Scenario) else validated(Scenario, source, name)
+    if not scenario.events:
+        raise InputError(f"{name} has no events. Begin each with [[event]], or leave the scenario out.")
+    for number, event in enumerate(scenario.events, 1):
+        if not event.description.strip() and not any(getattr(event, effect) for effect in EFFECTS):
+            raise InputError(f"{name}: event {number} does nothing. Give it a description or {', '.join(EFFECTS)}.")
+        if event.hours and _could_be_twelve_hour(event.hours):
+            raise InputError(
+                f"{name}: event {number} hours: {event.hours!r} could be before or after noon. "
+                'Write hours as "09:00-17:00" or "9am-5pm".'
+            )
+    return scenario
+
+
+def stored_scenario(stored: Mapping[str, Any]) -> Scenario:
+    """The scenario in a run's manifest. It may be empty, and is read as it was when the run began."""
+    return validated(Scenario, stored, "The run's scenario")
+
+
+def _could_be_twelve_hour(hours: str) -> bool:
+    """True of "9-5", "9:00-5:00", "6-9" and "6-9pm", but not of "9-17", "9:00-12:00" or "09:00-05:00"."""
+    start, end = _times(hours)
+    unmarked = [hour for hour, _, half in (start, end) if not half and hour[0] != "0" and int(hour) <= 12]
+    if start[2] or end[2]:
+        return bool(unmarked)
+    backwards = _clock_time(*end) <= _clock_time(*start)
+    return (backwards and int(start[0]) in range(1, 13) and end[0] in unmarked) or (
+        len(unmarked) == 2 and not (start[1] or end[1])
+    )
+
+
+def _times(hours: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if not (match := _HOURS.fullmatch(hours)):
+        raise ValueError('write hours on the 24-hour clock, as "20:00-05:00", or as "8pm-5am"')
+    return match.groups("")[:3], match.groups("")[3:]
+
+
+def _clock_time(hour: str, minute: str, half: str) -> dt.time:
+    if half and int(hour) not in range(1, 13):
+        raise ValueError("an hour with am or pm is from 1 to 12")
+    return dt.time(int(hour) % 12 + 12 * (half.lower() == "p") if half else int(hour) % 24, int(minute or 0))
 
 
 def _span(hours: str | None) -> tuple[int, int]:
     if hours is None:
         return 0, MINUTES_PER_DAY
-    time = r"\s*([01]?\d|2[0-4])(?:[:.]([0-5]\d))?\s*"
-    if not (match := re.fullmatch(f"{time}(?:-|–|to){time}", hours)):
-        raise ValueError('write hours on the 24-hour clock, as "20:00-05:00"')
-    start, end = (since_day_start(dt.time(int(match[i]) % 24, int(match[i + 1] or 0))) for i in (1, 3))
+    start, end = (since_day_start(_clock_time(*time)) for time in _times(hours))
     return start, end if end > start else end + MINUTES_PER_DAY

@@ -9,7 +9,7 @@ from trajllm_graph.city.model import City
 from trajllm_graph.llm import schema
 from trajllm_graph.llm.client import Llm
 from trajllm_graph.llm.question import Question
-from trajllm_graph.scenario.events import Scenario, load_scenario
+from trajllm_graph.scenario.events import EFFECTS, Scenario, load_scenario
 from trajllm_graph.scenario.places import with_new_places
 from trajllm_graph.vocabulary import Category, Mode, Role
 
@@ -34,7 +34,6 @@ _EVENT = schema.fields(
     open=schema.listing(schema.fields(**_SITE, category=_VENUE, attraction=_NUMBER), 8, 0),
     crowd=schema.optional(schema.fields(**_SITE, share=_NUMBER)),
 )
-_EFFECTS = ("close", "at_home", "curfew", "stop", "slow", "weather", "open", "crowd")
 
 
 def scenario_from(sentence: str, city: City, start: dt.date, llm: Llm) -> Scenario:
@@ -58,7 +57,7 @@ def scenario_toml(scenario: Scenario, sentence: str) -> str:
 
 
 def _event(written: dict[str, Any]) -> dict[str, Any]:
-    if not any(written[effect] for effect in _EFFECTS):
+    if not any(written[effect] for effect in EFFECTS):
         raise ValueError("an event has no effect")
     who = {"roles": written.pop("roles"), "share": written.pop("share") or 1}
     return written | {"who": who, "slow": {slowed["mode"]: slowed["speed"] for slowed in written["slow"]}}

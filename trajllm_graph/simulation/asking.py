@@ -6,7 +6,7 @@ from typing import Any
 from trajllm_graph.city.folder import load_city
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
-from trajllm_graph.files import refuse_existing, replacing
+from trajllm_graph.files import new_file, refuse_existing, user_path
 from trajllm_graph.llm.access import Access
 from trajllm_graph.llm.client import Llm
 from trajllm_graph.memory.llm import interview
@@ -43,12 +43,12 @@ def write_scenario(
     """A scenario from a sentence, saved as TOML if `out` is given. `options` are `start`, `model` and `base_url`."""
     _check_length(sentence, "sentence")
     if out is not None:
-        refuse_existing(Path(out))
+        refuse_existing(user_path(out))
     access, stored = new_access(options)
     with _one_off(stored, access) as llm:
         scenario = scenario_from(sentence, load_city(city), validated(Settings, stored, "Options").start, llm)
     if out is not None:
-        with replacing(Path(out)) as scratch:
+        with new_file(user_path(out)) as scratch:
             scratch.write_text(scenario_toml(scenario, sentence), encoding="utf-8")
     return scenario
 

@@ -13,11 +13,11 @@ import pandas as pd
 from trajllm_graph.city.folder import save_city
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
-from trajllm_graph.files import copy_files, new_folder, write_json
+from trajllm_graph.files import copy_files, fingerprints, new_folder, write_json
 from trajllm_graph.runs.layout import DAILY_TABLES, FORMAT_VERSION, Layout, Progress
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.runs.summary import tally
-from trajllm_graph.scenario.events import Scenario, load_scenario
+from trajllm_graph.scenario.events import Scenario, stored_scenario
 from trajllm_graph.scenario.places import with_new_places
 from trajllm_graph.settings import Settings
 
@@ -51,7 +51,7 @@ def create_fork(folder: Path, parent: SavedRun, date: dt.date, scenario: Scenari
         )
     parent.check_whole()
     city = with_new_places(parent.city, scenario)
-    scenario = Scenario(events=[*load_scenario(parent.manifest["scenario"]).events, *scenario.events])
+    scenario = stored_scenario({"event": [*stored_scenario(parent.manifest["scenario"]).events, *scenario.events]})
     with new_folder(folder) as scratch:
         layout = Layout(scratch)
         shutil.copyfile(parent.layout.agents, layout.agents)
@@ -87,6 +87,7 @@ def _start(
         "scenario": scenario.as_json(),
         **more,
         "city_name": city.name,
+        "city_files": fingerprints(layout.city),
         "timezone": city.timezone,
         "credits": city.credits,
         "notes": city.notes,

@@ -19,7 +19,7 @@ from trajllm_graph.errors import InputError
 from trajllm_graph.graph.context import World
 from trajllm_graph.graph.day import live_day
 from trajllm_graph.runs.saved import SavedRun
-from trajllm_graph.scenario.events import load_scenario
+from trajllm_graph.scenario.events import stored_scenario
 from trajllm_graph.scenario.places import first_new_place
 from trajllm_graph.simulation.shard import Shard
 
@@ -75,7 +75,7 @@ def explain(run: SavedRun, agent_id: int, date: dt.date, seq: int, limit: int = 
 
 
 def _scenario_places(run: SavedRun) -> set[str]:
-    first = first_new_place(run.city, load_scenario(run.manifest["scenario"]))
+    first = first_new_place(run.city, stored_scenario(run.manifest["scenario"]))
     return set(run.city.places["place_id"].iloc[first:])
 
 

@@ -1,6 +1,5 @@
 """A saved run and its model: who may be called, the personas that it writes, and the account in run.json."""
 
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from trajllm_graph.errors import InputError, RunStopped
+from trajllm_graph.errors import InputError
 from trajllm_graph.files import copy_files, replacing, write_json
 from trajllm_graph.llm.access import Access
-from trajllm_graph.llm.faults import Refused
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.settings import DEFAULT_BUDGET, Settings
 
@@ -52,19 +50,6 @@ def check_model(settings: Settings, access: Access) -> None:
 
         with Llm(settings, access) as llm:
             llm.connect()
-
-
-@contextmanager
-def discarded_if_refused(path: Path) -> Iterator[None]:
-    """A new run with a wrong key, model or address is a bad option, and leaves no folder."""
-    try:
-        yield
-    except RunStopped as error:
-        run = SavedRun(path)
-        if isinstance(error.__cause__, Refused) and not run.dates and not run.manifest["model"]["tokens"]:
-            shutil.rmtree(path, ignore_errors=True)  # a mount point can only be emptied
-            raise InputError(str(error.__cause__)) from None
-        raise
 
 
 @contextmanager

@@ -12,7 +12,6 @@ from typing import Any
 import loky
 
 from trajllm_graph.errors import InputError, TrajLLMError, require
-from trajllm_graph.files import replacing
 from trajllm_graph.llm.access import Access
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.simulation.ledger import Ledger
@@ -37,8 +36,7 @@ def connected(scheduler: Any) -> Iterator[Any]:
 
 def distribute(run: SavedRun, executor: Executor, ledger: Ledger, access: Access) -> None:
     lease, token = lease_file(run.layout), uuid.uuid4().hex
-    with replacing(lease) as scratch:
-        scratch.write_text(token)
+    lease.write_text(token)  # in place, since workers of an earlier attempt may be reading it
     with _deaf_children() if isinstance(executor, loky.ProcessPoolExecutor) else nullcontext():
         pending = {executor.submit(work, str(run.path), shard, token, access) for shard in range(run.shards)}
     try:
@@ -48,7 +46,7 @@ def distribute(run: SavedRun, executor: Executor, ledger: Ledger, access: Access
             for future in done:
                 future.result()
     finally:
-        lease.unlink()
+        lease.write_text("")
         for future in pending:
             future.cancel()
 

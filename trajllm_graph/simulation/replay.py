@@ -15,7 +15,7 @@ from trajllm_graph.persona.people import People
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.runs.stays import Stays
 from trajllm_graph.runs.tables import Tabulator
-from trajllm_graph.scenario.events import load_scenario
+from trajllm_graph.scenario.events import stored_scenario
 from trajllm_graph.scenario.rules import Rules, scopes
 from trajllm_graph.together.company import companions
 from trajllm_graph.vocabulary import NONE
@@ -36,7 +36,7 @@ def replay(run: SavedRun, agent_id: int) -> Iterator[PastDay]:
     agents = run.layout.read_agents(shard)
     agent = agents[agents["agent_id"] == agent_id]
     people, visits, tabulator = People.from_table(agent, city, run.settings.seed), Visits(1), Tabulator(city, agent)
-    in_scope = scopes(load_scenario(run.manifest["scenario"]), city, people)
+    in_scope = scopes(stored_scenario(run.manifest["scenario"]), city, people)
     for index, date in enumerate(run.dates):
         day, tables = city.day(date), [run.layout.read_part(table, index, shard) for table in ("stays", "trips")]
         own_stays, own_trips = (table.filter(pc.field("agent_id") == agent_id) for table in tables)

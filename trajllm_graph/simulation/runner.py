@@ -2,9 +2,10 @@
 
 import errno
 import shlex
+import shutil
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ from filelock import FileLock, Timeout
 
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError, RunStopped, TrajLLMError
-from trajllm_graph.files import write_json
+from trajllm_graph.files import replacing, write_json
 from trajllm_graph.llm.access import Access
+from trajllm_graph.llm.faults import Refused
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.simulation.ledger import Ledger, OnProgress
 from trajllm_graph.simulation.model_use import accounted, write_personas
@@ -35,7 +37,7 @@ def advance(
     city: City | None = None,
 ) -> None:
     """Finish the run at `path`, after making `changes` to its settings. `city` saves loading the run's own copy."""
-    with _sole_charge(SavedRun(path)), _resumable(path):
+    with _sole_charge(SavedRun(path)), _restored_if_refused(path), _resumable(path, changes.get("days")):
         run = _with_changes(SavedRun(path), changes)
         if run.finished:
             return
@@ -55,6 +57,46 @@ def advance(
                 with process_pool(workers) if cluster is None else cluster.get_executor(pure=False) as executor:
                     distribute(run, executor, ledger, access)
         ledger.update(finished=True)
+
+
+@contextmanager
+def discarded_if_refused(path: Path, keep_folder: bool) -> Iterator[None]:
+    """Delete a new run or fork if its options, such as a wrong key, are refused before any work is done."""
+    before = _work_done(path)
+    try:
+        yield
+    except (InputError, RunStopped) as error:
+        refusal = error if isinstance(error, InputError) else error.__cause__
+        if not isinstance(refusal, InputError | Refused) or _work_done(path) != before:
+            raise
+        for entry in path.iterdir():
+            shutil.rmtree(entry, ignore_errors=True) if entry.is_dir() else entry.unlink()
+        if not keep_folder:
+            shutil.rmtree(path, ignore_errors=True)
+        raise InputError(str(refusal)) from None
+
+
+@contextmanager
+def _restored_if_refused(path: Path) -> Iterator[None]:
+    """Put a run's settings back if it stops before any work is done, so that a finished run stays finished."""
+    layout, before = SavedRun(path).layout, _work_done(path)
+    stored = {file: file.read_bytes() for file in (layout.manifest, layout.llm / "seal") if file.exists()}
+    try:
+        yield
+    except TrajLLMError:
+        with suppress(OSError):  # the disk may be full, and the first error says more
+            if _work_done(path) == before:
+                for file, content in stored.items():
+                    with replacing(file) as scratch:
+                        scratch.write_bytes(content)
+        raise
+
+
+def _work_done(path: Path) -> tuple[int, int]:
+    """The days that a run's shards have committed, and the tokens that it has paid for."""
+    run = SavedRun(path)
+    days = sum(run.layout.progress(shard).days for shard in range(run.shards))
+    return days, (run.manifest.get("model") or {}).get("tokens", 0)
 
 
 def _with_changes(run: SavedRun, changes: dict[str, Any]) -> SavedRun:
@@ -91,15 +133,19 @@ def _sole_charge(run: SavedRun) -> Iterator[None]:
 
 
 @contextmanager
-def _resumable(path: Path) -> Iterator[None]:
+def _resumable(path: Path, days: int | None) -> Iterator[None]:
     """Say, of a failure that is the machine's, that nothing is lost."""
-    advice = f"The days so far are kept. Finish the run with: trajllm resume {shlex.quote(str(path))}"
+    command = f"trajllm resume {shlex.quote(str(path))}" + (f" --days {days}" if days else "")
+    advice = f"The days so far are kept. Finish the run with: {command}"
     try:
         yield
     except RunStopped as error:
         raise RunStopped(f"{error} {advice}") from error
     except BrokenExecutor as error:
         raise RunStopped(f"A worker process died, perhaps for lack of memory. {advice}") from error
+    except PermissionError as error:
+        file = error.filename2 or error.filename
+        raise RunStopped(f"{file} is open in another program, or is read-only. {advice}") from error
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise

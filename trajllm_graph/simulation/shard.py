@@ -29,7 +29,7 @@ from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.runs.stays import Stays
 from trajllm_graph.runs.summary import tally
 from trajllm_graph.runs.tables import Tabulator, to_frame
-from trajllm_graph.scenario.events import Scenario, ScenarioSource, load_scenario
+from trajllm_graph.scenario.events import Scenario, ScenarioSource, load_scenario, stored_scenario
 from trajllm_graph.scenario.places import with_new_places
 from trajllm_graph.scenario.rules import Rules, scopes
 from trajllm_graph.settings import Settings
@@ -83,7 +83,7 @@ class Shard:
     def restored(cls, run: SavedRun, index: int, days: int, journal: Journal | None = None) -> Self:
         """A run's shard as it was after `days` days."""
         shard = cls(
-            run.city, run.settings, run.layout.read_agents(index), load_scenario(run.manifest["scenario"]), journal
+            run.city, run.settings, run.layout.read_agents(index), stored_scenario(run.manifest["scenario"]), journal
         )
         for day in range(days):
             stay_table, trip_table = (run.layout.read_part(table, day, index) for table in ("stays", "trips"))

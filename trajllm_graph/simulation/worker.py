@@ -56,14 +56,7 @@ def advance_shard(run: SavedRun, index: int, go_on: Callable[[], bool], access: 
 def work(path: str, index: int, token: str, access: Access) -> None:
     """The task that pools and clusters run."""
     run = _open(path, token)
-
-    def go_on() -> bool:
-        try:
-            return lease_file(run.layout).read_text() == token
-        except FileNotFoundError:
-            return False
-
-    advance_shard(run, index, go_on, access)
+    advance_shard(run, index, lambda: lease_file(run.layout).read_text() == token, access)
 
 
 def exit_with(parent: int) -> None:

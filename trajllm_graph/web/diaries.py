@@ -58,7 +58,7 @@ def records(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _cards(agents: pd.DataFrame) -> list[dict[str, Any]]:
-    return records(agents.rename(columns={"agent_id": "id"})[_CARD])
+    return records(agents.assign(id=agents["agent_id"])[_CARD])
 
 
 def _place_names(run: SavedRun, place_ids: Sequence[str | None] | pd.Series) -> dict[str, str]:

@@ -13,7 +13,7 @@ from werkzeug.exceptions import Conflict, NotFound
 
 from trajllm_graph.errors import InputError
 from trajllm_graph.runs.saved import SavedRun
-from trajllm_graph.scenario.events import load_scenario
+from trajllm_graph.scenario.events import stored_scenario
 from trajllm_graph.vocabulary import Activity
 from trajllm_graph.web.basemap import draw_basemap, view_bounds
 from trajllm_graph.web.frames import sample_ids
@@ -74,7 +74,7 @@ class ShownRun(SavedRun):
         }
 
     def _calendar(self) -> Iterator[dict[str, Any]]:
-        events = load_scenario(self.manifest["scenario"]).events
+        events = stored_scenario(self.manifest["scenario"]).events
         for day in map(self.city.day, self.dates):
             told = dict.fromkeys(event.description for event in events if event.on(day.date) and event.description)
             yield {
