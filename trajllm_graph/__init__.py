@@ -15,6 +15,7 @@ _PUBLIC = {
     "make_personas": "api",
     "evaluate": "studies",
     "compare": "studies",
+    "diary_labels": "analysis.diaries",
     "Run": "api",
     "fit": "fitting.city",
     "City": "city.model",

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from trajllm_graph.analysis import comparison, evaluation
 from trajllm_graph.analysis.comparison_report import Comparison
+from trajllm_graph.analysis.diaries import Labels
 from trajllm_graph.analysis.evaluation import Evaluation
 from trajllm_graph.api import PathLike, simulate
 from trajllm_graph.city.checkins import read_checkins
@@ -30,6 +31,7 @@ def evaluate(
     *,
     city: PathLike | City | None = None,
     diaries: PathLike | None = None,
+    labels: Labels | None = None,
     checkins: PathLike | None = None,
     time_use: PathLike | None = None,
     timezone: str | None = None,
@@ -39,17 +41,18 @@ def evaluate(
 
     Without a run, a week of `city` (by default Tokyo) is simulated and scored. And `checkins` are then split in time,
     to fit the destination model and test it; given alone, they are used for nothing else.
+    `labels` gives the meanings of the diaries' labels, as for `diary_labels`.
     """
     for path in filter(None, (diaries, checkins, time_use)):
         existing_file(path)
     if run is not None:
         return evaluation.evaluate(
-            _opened(run), diaries, checkins, time_use, load_city(city) if city else None, timezone
+            _opened(run), diaries, checkins, time_use, load_city(city) if city else None, timezone, labels
         )
     scored = Evaluation("The destination model, fitted to earlier check-ins and scored on later ones", (), ())
     if city or diaries or time_use or not checkins:
         trial = simulate(city or "tokyo", agents=TRIAL_AGENTS, journal=0, progress=progress)
-        scored = evaluation.evaluate(trial, diaries, checkins, time_use, timezone=timezone)
+        scored = evaluation.evaluate(trial, diaries, checkins, time_use, timezone=timezone, labels=labels)
         scored = replace(scored, notes=("No run was given, so one was simulated for this report.", *scored.notes))
     if not checkins:
         return scored

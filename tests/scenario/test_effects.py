@@ -41,6 +41,7 @@ def test_an_event_on_other_days_changes_nothing(baseline):
     with pytest.warns(UserWarning, match="No event"):
         later = tg.simulate(scenario={"event": [{"from": "2030-01-01", "curfew": True}]}, **SIZE)
     assert_same_tables(baseline, later)
+    assert_same_tables(baseline, under({"description": "Nothing happens"}))
 
 
 @pytest.mark.parametrize("name", example_scenarios())

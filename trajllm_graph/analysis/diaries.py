@@ -1,16 +1,18 @@
 """Reads a travel survey, one row a stop, into the layout that `stops.py` describes."""
 
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.analysis import diary_words as words
+from trajllm_graph.analysis.diary_words import VOCABULARIES, clock_minutes
 from trajllm_graph.analysis.stops import SURVEY_ACTIVITIES, SURVEY_MODES, changes
 from trajllm_graph.city.calendar import WEEKDAYS, Calendar, calendar_at
 from trajllm_graph.clock import DAY_TYPES, MINUTES_PER_DAY
-from trajllm_graph.errors import InputError
+from trajllm_graph.errors import InputError, unknown
 from trajllm_graph.tabular import booleans, check, coordinates, missing_column, numbers, read_table, timestamps
 
 COLUMNS = {
@@ -30,32 +32,37 @@ COLUMNS = {
     "employed": ("is_employed", "worker"),
 }
 REQUIRED = ("person", "activity", "depart_min")
+_TRIP_COLUMN = (  # any of these marks a table of trips
+    *("trip_id", "trip_no", "trip_num", "trip_number", "origin", "destination", "o_purpose", "d_purpose"),
+    *("origin_purpose", "destination_purpose", "origin_activity", "destination_activity", "trip_purpose", "trippurp"),
+)
+_NOT_TRIPS = (
+    "Diaries need one row for each stop: first the place where the day began, and with each stop the time of leaving "
+    "it. Read as stops, trips would lose one trip a day and give each activity another's time."
+)
 _NOISE_MINUTES = 120  # surveys blur times, so a departure may come a little before the last one
 _ENOUGH_TO_TELL = 30  # distinct departure times
+_MOST_LISTED = 20  # unclear labels in one message
+
+Labels = Mapping[str, Mapping[Any, str]]  # for a column, the meanings of some of its labels
 
 
-def read_diaries(path: str | Path, calendar: Calendar | None = None) -> pd.DataFrame:
+def read_diaries(path: str | Path, calendar: Calendar | None = None, labels: Labels | None = None) -> pd.DataFrame:
     """A survey's stops. `day_type`, `age`, `sex` and `employed` are added when the file has them.
 
     Day types follow `calendar`, which by default is that of the place where the stops are.
     """
-    table = read_table(path, COLUMNS, REQUIRED)
-    for name, other in (("lat", "lon"), ("lon", "lat")):
-        if other in table and name not in table:
-            raise missing_column(table, name, COLUMNS[name], f"It is needed with {other}.")
-    check(table, "person", table["person"] != "", "is empty")
-    table, day = _in_order(table)
-    opens, (lat, lon) = changes(day), coordinates(table) if "lat" in table else np.full((2, len(day)), np.nan)
-    mode = _labels(table, "mode", words.MODES) if "mode" in table else np.full(len(table), "other")
+    table, day, _ = _read(path, labels or {})
+    opens, (lat, lon) = changes(day), _positions(table)
     household = table["household"].mask(table["household"] == "", table["person"]) if "household" in table else None
     stops = {
         "day": day,
         "person": table["person"].to_numpy(),
         "household": pd.factorize(table["person"] if household is None else household)[0],
         "seq": np.arange(len(day)) - np.flatnonzero(opens)[day],
-        "activity": pd.Categorical(_labels(table, "activity", words.ACTIVITIES), SURVEY_ACTIVITIES),
+        "activity": pd.Categorical(table["activity"], SURVEY_ACTIVITIES),
         "depart_min": _departures(table, day),
-        "mode": pd.Categorical(pd.Series(mode).mask(opens), SURVEY_MODES),
+        "mode": pd.Categorical(np.where(opens, None, table.get("mode", "other")), SURVEY_MODES),
         "lat": lat,
         "lon": lon,
     }
@@ -63,6 +70,35 @@ def read_diaries(path: str | Path, calendar: Calendar | None = None) -> pd.DataF
     if "date" in table or "weekday" in table:
         about["day_type"] = pd.Categorical(_day_types(table[opens], calendar or calendar_at(lat, lon)), DAY_TYPES)
     return pd.DataFrame(stops | {name: values[day] for name, values in about.items()})
+
+
+def diary_labels(path: str | Path, labels: Labels | None = None) -> pd.DataFrame:
+    """How a survey's labels are read: each one's `column`, `label`, `meaning` and number of `rows`.
+
+    `labels` settles unclear ones and overrides the rest, as in `{"activity": {"Non-work": "leisure"}}`.
+    """
+    return _read(path, labels or {})[2]
+
+
+def _read(path: str | Path, labels: Labels) -> tuple[pd.DataFrame, np.ndarray, pd.DataFrame]:
+    """The rows in order and with their labels understood, each row's day, and the list of the labels' meanings."""
+    table, day = _in_order(_read_columns(path))
+    table, meanings = _with_meanings(table, changes(day), labels)
+    _refuse_trips(table, changes(day))
+    return table, day, meanings
+
+
+def _read_columns(path: str | Path) -> pd.DataFrame:
+    table = read_table(path, COLUMNS | {"trip": _TRIP_COLUMN})
+    for name in REQUIRED:
+        if name not in table:
+            advice = f"It seems to have one row for each trip. {_NOT_TRIPS}" if "trip" in table else "It is required."
+            raise missing_column(table, name, COLUMNS[name], advice)
+    for name, other in (("lat", "lon"), ("lon", "lat")):
+        if other in table and name not in table:
+            raise missing_column(table, name, COLUMNS[name], f"It is needed with {other}.")
+    check(table, "person", table["person"] != "", "is empty")
+    return table
 
 
 def _in_order(table: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
@@ -77,12 +113,63 @@ def _in_order(table: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     return table, day
 
 
-def _labels(table: pd.DataFrame, column: str, spellings: words.Spellings) -> np.ndarray:
-    codes, distinct = pd.factorize(table[column])
-    labels = np.array([words.label_of(text, spellings) for text in distinct], object)[codes]
-    choices = ", ".join(dict.fromkeys(label for label, _ in spellings if label))
-    check(table, column, pd.notna(labels), f"is not a spelling of any of: {choices}")
-    return np.asarray(labels)
+def _with_meanings(table: pd.DataFrame, opens: np.ndarray, labels: Labels) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The table with each label replaced by its meaning, and the list of those meanings."""
+    for column in labels.keys() - VOCABULARIES.keys():
+        raise unknown("column of labels", column, VOCABULARIES)
+    rows_read = {
+        "activity": np.ones_like(opens),
+        "mode": ~opens,
+        "weekday": opens & ("date" not in table),
+        "sex": opens,
+    }
+    found, replaced = [], {}
+    for column, rows in rows_read.items():
+        counts = table.loc[rows, column].value_counts(sort=False) if column in table else pd.Series()
+        meanings = _meanings(column, counts.index.tolist(), labels.get(column, {}))
+        found += [(column, label, meanings[label], count) for label, count in counts.items()]
+        if meanings:
+            replaced[column] = table[column].map(meanings)
+    if unclear := [(column, label) for column, label, meaning, _ in found if meaning is None]:
+        column, label = unclear[0]
+        others = ", ".join(f"{name} {text[:40]!r}" for name, text in unclear[1:_MOST_LISTED])
+        problem = (
+            f"is not clearly one of: {', '.join(VOCABULARIES[column].words)}. "
+            + f"Also unclear: {others}. " * bool(others)
+            + f'Give each its meaning, as in --label "{column}:{label[:80]}=MEANING", or with labels= in Python'
+        )
+        rows = table[rows_read[column]]
+        check(rows, column, rows[column] != label, problem)
+    return table.assign(**replaced), pd.DataFrame(found, columns=["column", "label", "meaning", "rows"])
+
+
+def _meanings(column: str, found: list[str], given: Mapping[Any, str]) -> dict[str, str | None]:
+    """The meaning of each label found: the user's if given, in any case, and otherwise the vocabulary's."""
+    vocabulary = VOCABULARIES[column]
+    chosen = {str(label).strip().casefold(): str(meaning).strip().lower() for label, meaning in given.items()}
+    for meaning in set(chosen.values()) - vocabulary.words.keys():
+        raise unknown(f"meaning of {column}", meaning, vocabulary.words)
+    if unused := sorted(chosen.keys() - {label.casefold() for label in found}):
+        warnings.warn(f"The diaries have no {column} {', '.join(map(repr, unused))}.", stacklevel=1)
+    return {label: chosen.get(label.casefold()) or vocabulary.meaning(label) for label in found}
+
+
+def _refuse_trips(table: pd.DataFrame, opens: np.ndarray) -> None:
+    """Days of stops mostly begin and end at home. A trip's row names one end only, and always has a departure."""
+    closes, home = np.roll(opens, -1), (table["activity"] == "home").to_numpy()
+    like_trips = table["depart_min"][closes].str.contains(r"\d").to_numpy() & ~(home[opens] & home[closes])
+    days_out = (~(closes[opens] & home[opens])).sum()
+    if like_trips.sum() > days_out / 2:
+        raise InputError(
+            f"{table.attrs['source']} seems to have one row for each trip: {like_trips.sum():,} of its {days_out:,} "
+            f"days out end with a departure, and do not both begin and end at home. {_NOT_TRIPS}"
+        )
+
+
+def _positions(table: pd.DataFrame) -> np.ndarray:
+    """Latitudes and longitudes. Surveys write 0,0, or a code such as -1,-1, for a stop that was not located."""
+    lat, lon = coordinates(table) if "lat" in table else np.full((2, len(table)), np.nan)
+    return np.where((lat == lon) & (lat <= 0) & (lat % 1 == 0), np.nan, [lat, lon])
 
 
 def _departures(table: pd.DataFrame, day: np.ndarray) -> np.ndarray:
@@ -90,7 +177,7 @@ def _departures(table: pd.DataFrame, day: np.ndarray) -> np.ndarray:
     leaves = ~np.r_[changes(day)[1:], True]
     leaving, minutes = table[leaves], np.full(len(day), np.nan)
     if leaving["depart_min"].str.contains(r"\d[:h]\d").any():
-        minutes[leaves] = leaving["depart_min"].astype("category").map(words.clock_minutes).to_numpy(float)
+        minutes[leaves] = leaving["depart_min"].astype("category").map(clock_minutes).to_numpy(float)
         check(leaving, "depart_min", ~np.isnan(minutes[leaves]), "is not a time like 09:44")
     else:
         minutes[leaves] = numbers(leaving, "depart_min", low=0, high=2 * MINUTES_PER_DAY)
@@ -119,9 +206,7 @@ def _about_each_day(first: pd.DataFrame) -> dict[str, Any]:
     if "age" in first:
         about["age"] = numbers(first, "age", np.nan, low=0, high=120)
     if "sex" in first:
-        about["sex"] = pd.Categorical(
-            pd.Series(_labels(first, "sex", words.SEXES)).replace("", None), ("male", "female")
-        )
+        about["sex"] = pd.Categorical(first["sex"].mask(first["sex"] == "unknown"), ("male", "female"))
     if "employed" in first:
         about["employed"] = booleans(first.replace({"employed": {"": "no"}}), "employed")  # children are not asked
     return about
@@ -131,9 +216,8 @@ def _day_types(first: pd.DataFrame, calendar: Calendar) -> np.ndarray:
     if "date" in first:
         codes, dates = pd.factorize(timestamps(first, "date").dt.date)
         return np.array([calendar.day(date, "UTC").type for date in dates])[codes]
-    types = _labels(first, "weekday", words.DAYS)
-    for name in WEEKDAYS:
-        types[first["weekday"].str.lower().str.startswith(name[:3].lower()).to_numpy()] = calendar.usual_type(name)
+    named = {name.lower(): calendar.usual_type(name) for name in WEEKDAYS} | {"holiday": "sunday"}
+    types = first["weekday"].map(lambda day: named.get(day, day)).to_numpy(object, copy=True)
     either = types == "weekend"  # counts as Saturday and Sunday in turn
     types[either] = np.resize(DAY_TYPES[1:], either.sum())
     return types

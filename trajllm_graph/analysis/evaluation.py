@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.analysis.diaries import read_diaries
+from trajllm_graph.analysis.diaries import Labels, read_diaries
 from trajllm_graph.analysis.report import Block, Report, plain
 from trajllm_graph.analysis.run_facts import describe, unfinished_notes
 from trajllm_graph.analysis.sections import Section
@@ -66,10 +66,11 @@ def evaluate(
     time_use: str | Path | None = None,
     census_of: City | None = None,
     timezone: str | None = None,
+    labels: Labels | None = None,
 ) -> Evaluation:
     """Score a run against its city's statistics, the laws of mobility, and the files given."""
     notes, city, agents = unfinished_notes(run), run.city, run.agents
-    survey = read_diaries(diaries, city.calendar) if diaries else None
+    survey = read_diaries(diaries, city.calendar, labels) if diaries else None
     sample = _sample_of_households(agents, MOST_AGENT_DAYS / len(run.dates))
     if sample is not None:
         notes += (f"Movements are scored on a random sample of whole households: {len(sample):,} people.",)

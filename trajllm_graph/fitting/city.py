@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
-from trajllm_graph.analysis.diaries import read_diaries
+from trajllm_graph.analysis.diaries import Labels, read_diaries
 from trajllm_graph.analysis.provenance import fingerprint
 from trajllm_graph.city.build import build_city
 from trajllm_graph.city.checkins import read_checkins
@@ -24,6 +24,7 @@ def fit(
     city: str | Path | City | None = None,
     *,
     diaries: str | Path | None = None,
+    labels: Labels | None = None,
     checkins: str | Path | None = None,
     timezone: str | None = None,
     out: str | Path | None = None,
@@ -33,7 +34,8 @@ def fit(
 
     `diaries` fit who goes out, chains of stops, times, modes and distances, and `checkins` fit the destination model.
     Without `city`, homes and places come from the diaries, or else from the check-ins' venues. `timezone` is that of
-    the new city and of check-ins with UTC times; by default it follows from the positions.
+    the new city and of check-ins with UTC times; by default it follows from the positions. `labels` gives the
+    meanings of the diaries' labels, as for `diary_labels`.
     """
     if diaries is None and checkins is None:
         raise InputError("There is nothing to fit to. Give --diaries, --checkins or both.")
@@ -47,7 +49,7 @@ def fit(
             progress(next(done), steps)
 
     if diaries is not None:
-        check_enough(stops := read_diaries(diaries, fitted.calendar if fitted else None), str(diaries))
+        check_enough(stops := read_diaries(diaries, fitted.calendar if fitted else None, labels), str(diaries))
         name = Path(diaries).name
         fitted = fitted or with_census_of(city_of_diaries(stops, name.split(".")[0], timezone), stops, name)
     advance()
