@@ -2,6 +2,8 @@
 
 import sys
 import warnings
+from io import TextIOWrapper
+from typing import cast
 
 import click
 
@@ -23,6 +25,7 @@ for module in (run, analysis, city, llm, memory, fit, export, serve):
 
 def main() -> None:
     collect_less_garbage()
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # a pipe on Windows is cp1252 or the like
     warnings.showwarning = lambda message, *where, **_: click.echo(f"Note: {message}", err=True)
     try:
         trajllm()

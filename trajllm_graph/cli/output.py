@@ -27,7 +27,8 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def print_json(result: Any) -> None:
-    click.echo(json.dumps(result, indent=2, ensure_ascii=False, default=str))
+    """Print JSON in ASCII, so that it is the same in every encoding."""
+    click.echo(json.dumps(result, indent=2, default=str))
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
