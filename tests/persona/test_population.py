@@ -82,7 +82,9 @@ def test_edits_are_obeyed():
 
 
 def test_age_and_sex_are_enough(tmp_path):
-    (tmp_path / "few.csv").write_text("My family\n\nHousehold;Age;Gender;Employed\nA;40;F;yes\nB;70;M;\nA;3;m;\n")
+    (tmp_path / "few.csv").write_text(
+        "My family\n\nHousehold;Age;Gender;Employed\nA;40;F.;yes\nB;70;\uff2d;\nA;3;m;\n", "utf-8"
+    )
     run = tg.simulate(personas=tmp_path / "few.csv", days=3, journal=0)
     assert_feasible(run)
     assert run.agents[["household_id", "age"]].to_numpy().tolist() == [[0, 40], [0, 3], [1, 70]]

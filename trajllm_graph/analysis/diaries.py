@@ -169,7 +169,8 @@ def _refuse_trips(table: pd.DataFrame, opens: np.ndarray) -> None:
 def _positions(table: pd.DataFrame) -> np.ndarray:
     """Latitudes and longitudes. Surveys write 0,0, or a code such as -1,-1, for a stop that was not located."""
     lat, lon = coordinates(table) if "lat" in table else np.full((2, len(table)), np.nan)
-    return np.where((lat == lon) & (lat <= 0) & (lat % 1 == 0), np.nan, [lat, lon])
+    coded = (lat == lon) & (lat <= 0) & (lat % 1 == 0)
+    return np.where(coded | np.isnan(lat + lon), np.nan, [lat, lon])
 
 
 def _departures(table: pd.DataFrame, day: np.ndarray) -> np.ndarray:

@@ -63,7 +63,7 @@ def read_personas(source: str | Path | pd.DataFrame, city: City) -> pd.DataFrame
     for name in _ALIASES.keys() - set(cells):
         cells[name] = ""
     table = pd.DataFrame({"age": numbers(cells, "age", low=0, high=120, whole=True).astype(int)}, cells.index)
-    table["sex"] = cells["sex"].str.lower().map(_SEXES)
+    table["sex"] = cells["sex"].str.normalize("NFKC").str.lower().str.rstrip(".").map(_SEXES)
     check(cells, "sex", table["sex"].notna(), "is neither male nor female")
     for name in _TEXT:
         table[name] = _unquoted(cells[name])
