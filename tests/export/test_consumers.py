@@ -1,9 +1,13 @@
 """Each format is read back by the tool that it is for."""
 
 import json
+import os
+import shlex
 import shutil
 import subprocess
+import sys
 import xml.etree.ElementTree as ET
+from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
@@ -107,22 +111,29 @@ def test_a_matsim_plan_begins_with_an_activity_even_if_the_day_begins_with_a_tri
     assert sum(len(plan) // 2 for plan in plans) == len(run.read("trips", dates=run.dates[1:]))
 
 
-@pytest.mark.skipif(not shutil.which("duarouter"), reason="SUMO is not installed")
-def test_duarouter_routes_helsinki(real_data, tmp_path, exported):
-    import osmium
+@pytest.mark.skipif(not (shutil.which("sumo") and shutil.which("osmium")), reason="needs SUMO and osmium-tool")
+def test_the_documented_steps_end_in_a_sumo_simulation(real_data, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "exports.md").read_text(encoding="utf-8")
+    steps = manual.partition("## SUMO")[2].split("```")[1].replace("\\\n", "").split("\n$ ")[1:]
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SUMO_HOME", os.environ.get("SUMO_HOME", "/usr/share/sumo"))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    shutil.copy(real_data / "helsinki.osm.pbf", tmp_path)
 
-    with osmium.SimpleWriter(tmp_path / "helsinki.osm") as writer:
-        for element in osmium.FileProcessor(real_data / "helsinki.osm.pbf"):
-            writer.add(element)
-    run = tg.simulate(tg.build_city(real_data / "helsinki.osm.pbf"), agents=60, days=2, journal=0)
-    offline = ["--xml-validation", "never", "--no-warnings"]
-    subprocess.run(["netconvert", "--osm-files", "helsinki.osm", "-o", "net.xml", *offline], cwd=tmp_path, check=True)
-    for persons, driven in ((False, run.trips["mode"].isin(["car", "bike"]).sum()), (True, 0)):
-        path = exported(run, "sumo", ".rou.xml", persons=persons)
-        departures = [float(trip.get("depart")) for trip in ET.parse(path).getroot()]
-        assert departures == sorted(departures) and len(departures) == len(run.trips)
-        routing = ["-n", "net.xml", "-r", path, "-o", "routes.xml", "--ignore-errors"]
-        subprocess.run(["duarouter", *routing, *offline], cwd=tmp_path, check=True)
-        routes = ET.parse(tmp_path / "routes.xml")
-        assert len(routes.findall("vehicle/route")) >= 0.6 * driven  # the extract's edge cuts one-way streets
-        assert len(routes.findall("person")) >= 0.85 * (len(run.trips) - driven)
+    def arrivals(steps):
+        for step in steps:
+            subprocess.run(shlex.split(step), check=True)
+        arrived = ET.parse("tripinfo.xml")
+        return len(arrived.findall("tripinfo")), len(arrived.findall("personinfo"))
+
+    vehicles, persons = arrivals(steps)
+    run = tg.load_run("runs/helsinki")
+    departures = [float(trip.get("depart")) for trip in ET.parse("trips.rou.xml").getroot()]
+    assert departures == sorted(departures) and len(departures) == len(run.trips)
+    driven = run.trips["mode"].isin(["car", "bike"]).sum()
+    assert vehicles >= 0.6 * driven > 0  # the extract's edge cuts one-way streets
+    assert persons >= 0.9 * (len(run.trips) - driven) > 0
+
+    Path("trips.rou.xml").unlink()
+    run.export("sumo", "trips.rou.xml", persons=True)
+    assert arrivals(steps[-2:])[1] >= 0.9 * len(run.trips)
