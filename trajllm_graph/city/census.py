@@ -69,21 +69,39 @@ def read_population(path: str | Path) -> dict[str, dict[str, Any]]:
 def _by_age(table: pd.DataFrame, column: str, is_rate: bool = False) -> pd.DataFrame:
     """A column by the first age of each band, for each sex. Rows of one band and sex, say by district, add up."""
     table = table[~table["age"].str.fullmatch(_NO_AGE)]
-    if column == "count" and all(sex in table for sex in _SEXES):
-        values = pd.DataFrame({sex: numbers(table, sex, low=0) for sex in _SEXES})
+    if column == "count" and (given := [sex for sex in _SEXES if sex in table]):
+        columns = {sex: sex for sex in given} | ({} if len(given) == 2 else {"both": "count"})
+        values = pd.DataFrame({sex: numbers(table, name, low=0) for sex, name in columns.items()})
     else:
         sexes = table.get("sex", pd.Series("", table.index)).str.lower().map(_SEX_WORDS)
         if "sex" in table:
             check(table, "sex", sexes.notna(), "is neither male nor female")
-        value, split = numbers(table, column, np.nan if column != "count" else None, low=0), (sexes != "both").any()
-        values = pd.DataFrame(
-            {sex: np.where(sexes == sex, value, np.nan) if split else value / (1 if is_rate else 2) for sex in _SEXES}
+        value = numbers(table, column, np.nan if column != "count" else None, low=0)
+        values = pd.DataFrame({sex: np.where(sexes == sex, value, np.nan) for sex in sexes.unique()})
+    first, end = _age_bands(table)
+    bands = values.reindex(columns=[*_SEXES, "both"]).groupby(first)
+    by_sex = _both_sexes(table.attrs["source"], bands.mean() if is_rate else bands.sum(min_count=1), is_rate)
+    return by_sex.reindex(by_sex.index.union(end), fill_value=0.0)
+
+
+def _both_sexes(source: str, bands: pd.DataFrame, is_rate: bool) -> pd.DataFrame:
+    """Male and female figures, where one that a band lacks follows from the figure for both."""
+    male, female, both = (bands[name] for name in (*_SEXES, "both"))
+    rest = both if is_rate else (both - male).fillna(both - female).fillna(both / 2)
+    if (rest < 0).any():
+        raise InputError(f"{source} has more people of one sex than in total, at ages from {rest.idxmin()}.")
+    by_sex = bands[list(_SEXES)].apply(lambda sex: sex.fillna(rest))
+    if (lacking := by_sex.isna().sum(axis=1) == 1).any():
+        age = lacking.idxmax()
+        raise InputError(
+            f"{source} has no {by_sex.loc[age].isna().idxmax()} figure, and no total, for ages from {age}. "
+            "Add one, or 0 if there is nobody."
         )
-    bands = values.groupby(_first_ages(table))
-    return (bands.mean() if is_rate else bands.sum()).fillna(0)
+    return by_sex.fillna(0)
 
 
-def _first_ages(table: pd.DataFrame) -> np.ndarray:
+def _age_bands(table: pd.DataFrame) -> tuple[np.ndarray, list[int]]:
+    """Each row's first age and, if the oldest band is closed, the age after it."""
     bands = table["age"].str.normalize("NFKC").str.extract(_AGE_BAND)
     problem = "is not an age or a band like 20-24 or 85+ (a spreadsheet may have made a date of it)"
     check(table, "age", bands["low"].astype(float) <= 120, problem)
@@ -95,7 +113,7 @@ def _first_ages(table: pd.DataFrame) -> np.ndarray:
     check(table, "age", (last <= following) & one_end, "overlaps another band. Remove the subtotals")
     no_gap = (last + 1 >= following) | (last == 0) | np.isinf(following)
     check(table, "age", no_gap, "leaves a gap before the next band")
-    return first
+    return first, [int(age) + 1 for age in set(last[np.isinf(following)]) if age >= first.max() and age > 0]
 
 
 def _weights(path: str | Path, by_age: pd.DataFrame) -> dict[str, Any]:

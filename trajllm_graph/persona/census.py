@@ -11,7 +11,9 @@ from trajllm_graph.randomness import Key, derive, pick, uniform
 from trajllm_graph.settings import validated
 from trajllm_graph.vocabulary import ADULT_AGE, ESCORTED_UNDER_AGE, Role
 
-OPEN_BAND_YEARS = 10
+OPEN_BAND_YEARS, OPEN_BAND_END = 10, 95  # the oldest band spans this many years, or reaches this age if that is more
+# People for each year of age, from each age on. It shares out a wide band, such as 65+, and is an assumption.
+SURVIVORS = {0: 1, 65: 0.9, 70: 0.8, 75: 0.65, 80: 0.45, 85: 0.17, 95: 0.02, 105: 0.001}
 WORKING_AGE, RETIREMENT_AGE = 15, 65
 HOMEMAKERS = {"male": 0.15, "female": 0.8}  # of adults who neither work, study nor have retired
 
@@ -56,11 +58,11 @@ class Census(BaseModel):
 
     def draw_people(self, count: int, key: Key) -> pd.DataFrame:
         """`age` and `sex`, with every band within one person of its share."""
-        edges = np.array([*self.age_sex.from_age, self.age_sex.from_age[-1] + OPEN_BAND_YEARS])
+        edges = np.array([*self.age_sex.from_age, max(self.age_sex.from_age[-1] + OPEN_BAND_YEARS, OPEN_BAND_END)])
         keys = derive(key, np.arange(count))
         cell = pick(np.array(self.age_sex.male + self.age_sex.female), evenly(keys, key))
         female, band = np.divmod(cell, len(edges) - 1)
-        age = edges[band] + (np.diff(edges)[band] * uniform(keys, "age")).astype(int)
+        age = _ages_between(edges[band], edges[band + 1], uniform(keys, "age"))
         if age.max() < ADULT_AGE:  # a handful of agents, all of them children: someone has to look after them
             age[age.argmax()] += 30
         return pd.DataFrame({"age": age, "sex": np.where(female, "female", "male")})
@@ -82,6 +84,13 @@ class Census(BaseModel):
     def draw_industries(self, keys: Key) -> np.ndarray:
         weights = np.array(list(self.industries.values()))
         return np.array(list(self.industries), object)[pick(weights, evenly(derive(keys, "industry"), keys[:1]))]
+
+
+def _ages_between(first: np.ndarray, end: np.ndarray, quantile: np.ndarray) -> np.ndarray:
+    """An age from each `first` up to `end`, in proportion to `SURVIVORS`."""
+    step = np.searchsorted(list(SURVIVORS), np.arange(end.max()), side="right") - 1
+    younger = np.append(0, np.cumsum(np.array(list(SURVIVORS.values()))[step]))
+    return np.searchsorted(younger, younger[first] + quantile * (younger[end] - younger[first]), side="right") - 1
 
 
 def evenly(keys: Key, offset_key: Key) -> np.ndarray:
