@@ -3,7 +3,7 @@ import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import osmnx
 import pytest
@@ -39,11 +39,12 @@ def osm(tmp_path, monkeypatch):
         "/status": (200, "a\nb\nc\nd\n2 slots available now.\n"),
         "/interpreter": (200, {"elements": ELEMENTS}),
     }
-    mock = SimpleNamespace(replies=replies, paths=[], agents=set(), pauses=[])
+    mock = SimpleNamespace(replies=replies, paths=[], agents=set(), pauses=[], queries=[])
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            form = parse_qs(self.rfile.read(int(self.headers.get("Content-Length", 0))).decode())
+            mock.queries += form.get("data", [])
             mock.paths.append(urlsplit(self.path).path)
             mock.agents.add(self.headers["User-Agent"])
             status, body = replies[mock.paths[-1]]
@@ -82,6 +83,21 @@ def test_a_fetch_names_itself_paces_itself_and_asks_once(osm, tmp_path):
     assert all(agent.startswith("trajllm-graph/") for agent in osm.agents)
     assert osm.pauses[0] >= 1
     assert "trajllm" not in osmnx.settings.http_user_agent
+
+
+def test_the_query_states_the_boundary_once_and_places_keep_within_it(osm, tmp_path):
+    notched = shapely.box(24.8, 60.1, 25.1, 60.3) - shapely.box(24.94, 60.2, 25.2, 60.4)
+    osm.replies["/search"] = found(notched)
+    places = real_places(osm.fetch())
+    assert 15 < len(places) < 31 and not ((places["lat"] > 60.2) & (places["lon"] > 24.94)).any()
+    (query,) = osm.queries
+    assert query.count("poly:") == query.count("[bbox:60.100000,24.800000,60.300000,25.100000]") == 1
+    assert "|school|" in query and "apartments" in query and "|yes" not in query
+    osm.fetch(bbox="24.9,60.15,25,60.25")
+    assert "|yes" in osm.queries[1] and "poly:" not in osm.queries[1]
+    town().assign(pop=10).to_csv(tmp_path / "homes.csv")
+    osm.fetch(homes=tmp_path / "homes.csv")
+    assert "apartments" not in osm.queries[2]
 
 
 def test_a_place_without_a_boundary_and_a_box(osm):

@@ -1,7 +1,9 @@
 """Fetches a city from OpenStreetMap through OSMnx, which paces its requests as Nominatim and Overpass ask."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import version
@@ -9,22 +11,19 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import numpy as np
-import pandas as pd
-
 from trajllm_graph.city.build import build_city
 from trajllm_graph.city.extent import Box
 from trajllm_graph.city.mapping import CategoryMap
 from trajllm_graph.city.model import City
 from trajllm_graph.city.readers import Source, features
-from trajllm_graph.city.readers.osm import TAGS, refuse_cut_short
-from trajllm_graph.city.readers.source import OSM_CREDIT, OSM_KEYS, place_aliases
+from trajllm_graph.city.readers.osm import refuse_cut_short, reply_source
+from trajllm_graph.city.readers.source import OSM_KEYS
 from trajllm_graph.errors import InputError, TrajLLMError, require
 from trajllm_graph.files import refuse_existing
-from trajllm_graph.tabular import as_table
 from trajllm_graph.vocabulary import Category
 
 MAX_AREA_KM2 = 2500  # one Overpass query; more is too much to ask of a shared server
+ALL_BUILDINGS_KM2 = 250  # in a larger area, buildings of no stated use are too many to ask for
 POINT_RADIUS_KM = 3  # around a place that has no boundary
 _BUSY, _MAX_BUSY_REPLIES = (429, 504), 3
 
@@ -45,14 +44,15 @@ def fetch_city(
     if options.get("out") is not None:
         refuse_existing(Path(options["out"]))
     with _osmnx(nominatim_url=nominatim_url, overpass_url=overpass_url) as osmnx:
-        area, found = _boundary(osmnx, place) if bbox is None else (_box_shape(Box.parse(bbox)), place)
+        box = None if bbox is None else Box.parse(bbox)
+        area, found = _boundary(osmnx, place) if box is None else (_box_shape(box), place)
         km2 = features.area_m2(require("geopandas", "geo").GeoSeries([area], crs=features.WGS84))[0] / 1e6
         if km2 > MAX_AREA_KM2:
             raise InputError(
                 f"{found} covers {km2:,.0f} km², and the limit for a fetch is {MAX_AREA_KM2:,}. Name a smaller place, "
                 "give --bbox, or download an .osm.pbf extract for `trajllm city build`."
             )
-        source = _download(osmnx, area, found)
+        source = _download(osmnx, _query(osmnx, area, box, _buildings(km2, options)), area, found)
     return build_city(source, name=name or place, **options)
 
 
@@ -75,16 +75,34 @@ def _box_shape(box: Box) -> Any:
     return shapely.MultiPolygon([shapely.box(*box._replace(east=180)), shapely.box(*box._replace(west=-180))])
 
 
-def _download(osmnx: Any, area: Any, name: str) -> Source:
-    dwellings = [tag.removeprefix("building=") for tag in CategoryMap().tags(Category.HOME.label)]
-    try:
-        layer = osmnx.features_from_polygon(area, dict.fromkeys(OSM_KEYS, True) | {"building": dwellings})
-    except osmnx._errors.InsufficientResponseError:
-        raise InputError(f"OpenStreetMap has no places in {name}.") from None
-    ids = np.array([f"{element}/{number}" for element, number in layer.index])
-    tags = pd.DataFrame(layer).reindex(columns=list(TAGS)).assign(place_id=ids)
-    table = as_table(tags, f"OpenStreetMap ({name.replace('/', ', ')})", place_aliases({}))
-    return replace(features.layer_source(layer, table), credits=(OSM_CREDIT,))
+def _buildings(km2: float, options: Mapping[str, Any]) -> list[str]:
+    """The values of `building` to ask for: destinations, and dwellings unless a file gives the homes."""
+    mapping = CategoryMap(options.get("categories"))
+    labels = [category.label for category in Category if category != Category.HOME or not options.get("homes")]
+    tags = [tag.partition("=") for label in labels for tag in mapping.tags(label)]
+    values = [value for key, _, value in tags if key == "building" and re.fullmatch(r"\w+", value)]
+    return [value for value in values if value != "yes" or km2 <= ALL_BUILDINGS_KM2]
+
+
+def _query(osmnx: Any, area: Any, box: Box | None, buildings: Sequence[str]) -> str:
+    """Overpass QL that finds each tag within one bounding box, and then keeps to the boundary's convex hull."""
+    west, south, east, north = box or area.bounds
+    settings = f"[out:json][timeout:{osmnx.settings.requests_timeout}]"
+    settings += f"[bbox:{south:.6f},{west:.6f},{north:.6f},{east:.6f}]"
+    tags = "".join(f'nwr["{key}"];' for key in OSM_KEYS) + f'nwr["building"~"^({"|".join(buildings)})$"];'
+    hull = " ".join(f"{lat:.6f} {lon:.6f}" for lon, lat in area.convex_hull.exterior.coords[:-1])
+    within = "" if box else f'nwr._(poly:"{hull}");'
+    return f"{settings};({tags});{within}(._;>;);out;"
+
+
+def _download(osmnx: Any, query: str, area: Any, name: str) -> Source:
+    """What the query finds inside the area. OSMnx's public functions would repeat the boundary for every tag."""
+    reply = osmnx._overpass._overpass_request(OrderedDict(data=query))
+    if not reply.get("elements"):
+        raise InputError(f"OpenStreetMap has no places in {name}.")
+    source = reply_source(reply, f"OpenStreetMap ({name.replace('/', ', ')})")
+    inside = require("shapely", "geo").intersects_xy(area, source.rows["lon"], source.rows["lat"])
+    return replace(source, rows=source.rows[inside].reset_index(drop=True))
 
 
 @contextmanager

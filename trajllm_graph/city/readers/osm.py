@@ -43,10 +43,14 @@ def read_extract(path: Path) -> Source:
 def read_overpass(path: Path) -> Source:
     try:
         reply = json.loads(existing_file(path, MAX_OVERPASS_BYTES).read_bytes())
-        refuse_cut_short(reply, str(path))
-        return _source(path, _overpass_elements(reply["elements"]))
+        return reply_source(reply, str(path))
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} cannot be read as an Overpass reply: {error}.") from None
+
+
+def reply_source(reply: Mapping[str, Any], name: str) -> Source:
+    refuse_cut_short(reply, name)
+    return _source(name, _overpass_elements(reply["elements"]))
 
 
 def refuse_cut_short(reply: Mapping[str, Any], source: str) -> None:
@@ -61,19 +65,12 @@ def _extract_elements(path: Path) -> Iterator[Element]:
     file = osmium.io.File(str(path), {".pbf": "pbf", ".gz": "osm.gz", ".bz2": "osm.bz2"}.get(suffix, "osm"))
     wanted = osmium.filter.KeyFilter(*_KEYS)
     for each in osmium.FileProcessor(file).with_locations().with_areas(wanted).with_filter(wanted):
-        if _is_plain_building(each.tags):
-            continue
         if each.is_node():
             yield f"node/{each.id}", each.tags, _located([each])
         elif each.is_way():
             yield f"way/{each.id}", each.tags, _located(each.nodes)
         elif each.is_area() and not each.from_way():
             yield f"relation/{each.orig_id()}", each.tags, max(map(_located, each.outer_rings()), key=len, default=[])
-
-
-def _is_plain_building(tags: Mapping[str, str]) -> bool:
-    """Most of an extract is buildings of no stated use, which are not worth measuring."""
-    return tags.get("building") == "yes" and not any(key in tags for key in OSM_KEYS)
 
 
 def _located(nodes: Iterable[Any]) -> Outline:
@@ -99,7 +96,7 @@ def _overpass_elements(elements: Sequence[dict[str, Any]]) -> Iterator[Element]:
         yield f"{kind}/{number}", each["tags"], outline(each)
 
 
-def _source(path: Path, elements: Iterable[Element]) -> Source:
+def _source(path: str | Path, elements: Iterable[Element]) -> Source:
     rows = [(place_id, *map(tags.get, TAGS), *_measure(outline)) for place_id, tags, outline in elements]
     if not rows:
         raise InputError(f"{path} has nothing tagged as a place ({', '.join(OSM_KEYS)}).")
