@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import trajllm_graph as tg
-from tests.city.towns import assert_is_town, build, real_places, town
+from tests.city.towns import CASES, assert_is_town, build, real_places, town
 from trajllm_graph.cli import trajllm
 from trajllm_graph.errors import InputError, TrajLLMError
 from trajllm_graph.geo import Plane
@@ -79,6 +79,22 @@ def test_swapped_coordinates_are_named(tmp_path, plane):
     with pytest.raises(InputError, match="swapped"):
         build(tmp_path, town(plane=plane).rename(columns={"lat": "lon", "lon": "lat"}), out=tmp_path / "city")
     assert [path.name for path in tmp_path.iterdir()] == ["places.csv"]
+
+
+def test_the_build_says_which_country_it_is_in(tmp_path):
+    arguments = ["city", "build", "--places", str(CASES / "vienna.csv"), "--out", str(tmp_path / "city")]
+    assert "It is in Vienna, Austria" in CliRunner().invoke(trajllm, arguments).output
+    swap = {"lat": "lon", "lon": "lat"}
+    with pytest.raises(InputError, match=r"lie in Yemen, and would lie in Vienna, Austria.*--timezone Asia/Aden"):
+        tg.build_city(CASES / "vienna.csv", columns=swap)
+    assert tg.build_city(CASES / "vienna.csv", columns=swap, timezone="Asia/Aden").report["region"].endswith("Yemen")
+
+
+def test_a_map_never_replaces_a_file(tmp_path):
+    (mine := tmp_path / "thesis.pdf").write_text("mine")
+    with pytest.raises(InputError, match="never overwritten"):
+        CliRunner().invoke(trajllm, ["city", "show", "--map", str(mine)], catch_exceptions=False)
+    assert mine.read_text() == "mine"
 
 
 def test_a_time_zone_reveals_a_swap_onto_land(tmp_path):

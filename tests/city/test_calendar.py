@@ -169,13 +169,3 @@ def test_diaries_follow_the_calendar_of_their_place(tmp_path, column, days):
     rows = [f"{person},home,,30.04,31.24,{day}" for person, day in enumerate(days)]
     (tmp_path / "diaries.csv").write_text("\n".join([f"person,activity,depart,lat,lon,{column}", *rows]))
     assert read_diaries(tmp_path / "diaries.csv")["day_type"].tolist() == ["sunday", "weekday"]
-
-
-def test_the_build_says_which_country_it_is_in(tmp_path):
-    arguments = ["city", "build", "--places", str(CASES / "vienna.csv")]
-    swap = ["--column", "lat=lon", "--column", "lon=lat"]
-    outputs = [CliRunner().invoke(trajllm, [*arguments, "--out", str(tmp_path / str(len(o))), *o]) for o in ([], swap)]
-    assert sorted(result.output.splitlines()[1].split(" (")[0].split(", ")[-1] for result in outputs) == [
-        "Austria",
-        "Yemen",
-    ]

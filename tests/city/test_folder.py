@@ -57,6 +57,7 @@ def test_an_edited_parameter_file_is_used(folder):
         (lambda f: edit_manifest(f, timezone="Mars/Olympus"), "city.json is damaged: timezone"),
         (lambda f: edit_manifest(f, plane=None), "city.json is damaged: plane"),
         (lambda f: (f / "city.json").write_text("{"), "damaged"),
+        (lambda f: (f / "calendar.toml").write_text("weekend = 2"), "calendar.toml.*weekend"),
         (lambda f: (f / "city.json").unlink(), "not a city"),
         (lambda f: (f / "places.parquet").write_text("cut"), "places.parquet is damaged"),
         (lambda f: (f / "homes.parquet").unlink(), "homes.parquet is damaged or missing"),

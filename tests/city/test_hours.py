@@ -8,7 +8,7 @@ import pytest
 import trajllm_graph as tg
 from tests.city.towns import build, town
 from trajllm_graph.city.categories import usual_hours
-from trajllm_graph.city.hours import OpeningHours, is_readable
+from trajllm_graph.city.hours import OpeningHours, is_readable, readable_hours
 from trajllm_graph.clock import since_day_start
 from trajllm_graph.vocabulary import Category
 
@@ -47,6 +47,27 @@ def closes(city, place, date, time):
 )
 def test_closing_times(city, place, date, time, expected):
     assert closes(city, place, date, time) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ('"by appointment"', ""),
+        ('Mo-Fr "by appointment"', ""),
+        ('Mo-Fr 09:00-17:00; Sa,Su "by appointment; ring"', "Mo-Fr 09:00-17:00"),
+        ('Mo-Fr 09:00-17:00, Sa "by appointment"', "Mo-Fr 09:00-17:00"),
+        ('"call" ; Mo 09:00-17:00 "a; b" || "by appointment"', 'Mo 09:00-17:00 "a; b"'),
+        ('24/7 "ring the bell"', '24/7 "ring the bell"'),
+        ('09:00-17:00; Su off "rest"', '09:00-17:00; Su off "rest"'),
+    ],
+)
+def test_a_remark_alone_opens_nothing(text, kept):
+    assert readable_hours(text) == kept
+
+
+def test_a_stored_place_by_appointment_keeps_the_usual_hours(city):
+    city = replace(city, places=city.places.assign(opening_hours='"by appointment"'))
+    assert [closes(city, 0, "2025-04-07", time) for time in ("05:00", "12:00")] == [None, "23:00"]
 
 
 def test_the_report_counts_unreadable_hours(city):

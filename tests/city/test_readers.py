@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import geopandas as gpd
 import numpy as np
@@ -6,7 +7,7 @@ import pandas as pd
 import pytest
 
 import trajllm_graph as tg
-from tests.city.towns import assert_is_town, build, real_places, town
+from tests.city.towns import CASES, assert_is_town, build, real_places, town
 from trajllm_graph.city.readers import read_places
 from trajllm_graph.errors import InputError
 
@@ -219,3 +220,51 @@ def test_a_shapefile_with_names_cut_short_or_a_part_missing(tmp_path):
     (tmp_path / "p.dbf").unlink()
     with pytest.raises(InputError, match=r"needs its p\.dbf"):
         read_places(tmp_path / "p.shp")
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize("part", ["p.shp", "p.shx", "p.dbf"])
+def test_a_shapefile_that_is_cut_short_is_refused(tmp_path, part, zipped):
+    (folder := tmp_path / "shapes").mkdir()
+    layer().to_file(folder / "p.shp")
+    (folder / part).write_bytes((folder / part).read_bytes()[:-50])
+    with pytest.raises(InputError, match=f"cut short: {part} has"):
+        tg.build_city(shutil.make_archive(tmp_path / "p", "zip", folder) if zipped else folder / "p.shp")
+
+
+def test_a_shapefile_with_another_ones_table_is_refused(tmp_path):
+    layer().to_file(tmp_path / "p.shp")
+    layer(PLACES[:20]).to_file(tmp_path / "q.shp")
+    (tmp_path / "q.dbf").replace(tmp_path / "p.dbf")
+    with pytest.raises(InputError, match="differ in their number of features"):
+        tg.build_city(tmp_path / "p.shp")
+
+
+def test_stray_quotes_are_refused():
+    with pytest.raises(InputError, match=r"line 102: a quotation mark.*line 202.*101 rows"):
+        tg.build_city(CASES / "stray-quotes.csv")
+
+
+LABELS = ["Dining and Drinking > Cafe, Coffee, and Tea House > Coffee Shop", "Health and Medicine > Doctor's Office"]
+
+
+@pytest.mark.parametrize("cell", [LABELS, json.dumps(LABELS), str(LABELS), f"[{', '.join(LABELS)}]", ";".join(LABELS)])
+def test_foursquares_lists_of_labels(tmp_path, cell):
+    places = PLACES.drop(columns="category").assign(fsq_category_labels=[cell] * 39 + [None])
+    places.to_parquet(tmp_path / "plain.parquet")
+    layer(places).to_parquet(tmp_path / "shapes.parquet")
+    for name in ("plain.parquet", "shapes.parquet"):
+        assert read_places(tmp_path / name).rows["kind"].tolist() == ["|".join(LABELS)] * 39 + [""]
+    assert set(real_places(tg.build_city(tmp_path / name))["category"]) == {"cafe"}
+
+
+def test_a_building_is_a_place_unless_that_place_is_tagged_too(tmp_path):
+    tagged = [{"building": kind} for kind in ("school", "hospital", "supermarket")]
+    tagged += [{"building": "church", "historic": "yes"}, {"building": "retail", "shop": "vacant"}]
+    nodes = [{"lat": 60.2 + n / 100, "tags": each} for n, each in enumerate(tagged)]
+    nodes += [{"lat": 60.2001, "tags": {"amenity": "school", "name": "Named"}}]
+    elements = [{"type": "node", "id": n, "lon": 24.94, **each} for n, each in enumerate(nodes)]
+    (tmp_path / "a.json").write_text(json.dumps({"elements": elements}))
+    city = tg.build_city(tmp_path / "a.json")
+    assert real_places(city)["category"].tolist() == ["medical", "grocery", "worship", "school"]
+    assert city.report["dropped"] == {"no destination": 1, "building of another place": 1}

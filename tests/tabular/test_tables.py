@@ -118,3 +118,11 @@ def test_toml(tmp_path):
     path.write_text("a = 1\nb = word\n")
     with pytest.raises(InputError, match="line 2"):
         read_toml(path)
+
+
+def test_a_value_over_several_lines_is_told_from_stray_quotes(tmp_path):
+    table = read(tmp_path, 'name,lat,visits\n"Cafe One,\n1 High St,\nLeeds, UK",1,2\n')
+    assert table["name"].tolist() == ["Cafe One, 1 High St, Leeds, UK"]
+    for text in ('name,lat,visits\n"a,1,2\nb",3,4\nc,5,6\n', 'name;lat;visits\ra;1;"2\rb;3;4\rc";5;6\r'):
+        with pytest.raises(InputError, match="line 2: a quotation mark opens here"):
+            read(tmp_path, text)

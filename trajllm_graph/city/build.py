@@ -13,10 +13,10 @@ from trajllm_graph.city.location import known_timezone, region_at
 from trajllm_graph.city.mapping import CategoryMap
 from trajllm_graph.city.model import City
 from trajllm_graph.city.places import Selection
-from trajllm_graph.city.readers import Source, read_places
+from trajllm_graph.city.readers import Source, raster, read_places
 from trajllm_graph.city.stand_ins import with_stand_ins
 from trajllm_graph.errors import InputError
-from trajllm_graph.files import refuse_existing
+from trajllm_graph.files import refuse_existing, user_path
 from trajllm_graph.geo import Plane
 
 
@@ -72,17 +72,22 @@ def _homes(
     """The best homes to be had, and a note of where they come from."""
     points = plane.project(selection.places["lat"], selection.places["lon"])
     if path is not None:
-        everyone = housing.homes_from_file(path, plane, column, crs)
+        whole = not raster.is_raster(path := user_path(path))
+        if whole:
+            everyone = housing.homes_from_file(path, plane, column, crs)
+        else:
+            everyone = raster.read_cells(path, points, plane, column, crs)
         homes = housing.near_places(everyone, points, plane)
         if homes.empty:
             raise InputError(
                 f"Nobody in {path} lives near the places, which are at latitude {plane.lat}, longitude {plane.lon}. "
                 "Is it another city's file, or are latitude and longitude swapped in one of the two?"
             )
-        share = homes["residents"].sum() / everyone["residents"].sum()
-        return homes, f"Homes are from {Path(path).name}: the {share:.0%} of its residents who live among the places."
+        total = f" of its {everyone['residents'].sum():,.0f}" if whole else ""
+        kept = f"{homes['residents'].sum():,.0f}{total}"
+        return homes, f"Homes are from {path.name}: the {kept} residents who live among the places."
     homes = housing.near_places(housing.homes_from_buildings(selection.dwellings), points, plane)
-    if len(homes) >= max(housing.MIN_DWELLINGS, len(points) / housing.PLACES_PER_DWELLING):
-        return homes, f"Homes are the {len(homes):,} buildings tagged as residential, with residents by floor area."
+    if housing.are_well_mapped(homes, points, plane):
+        return homes, f"Homes are an estimate from the floor area of {len(homes):,} buildings. --homes does better."
     homes = housing.estimated_homes(points, plane)
     return homes, "Homes are an estimate from where the places are. --homes does better."

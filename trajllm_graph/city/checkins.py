@@ -1,5 +1,6 @@
 """Reads check-ins: Foursquare's, in the Kaggle and the publisher's layouts, and any table like them."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -29,23 +30,36 @@ _COLUMNS = {
     "date": (),
     "timezone_offset": ("utc_offset", "tz_offset"),
 }
+_MOST_UNLOCATED = 0.1
 
 
 def read_checkins(path: str | Path, timezone: str | None = None) -> pd.DataFrame:
     """Check-ins in the file's order: `user`, `venue_id`, `category` (the file's own), `lat`, `lon` and local `time`.
 
     Times in UTC become local by `timezone`, else by the file's offsets in minutes, else by where the venues are.
+    A check-in with no position takes its venue's, or else is left out. A file with many such rows is refused.
     """
     required = ("user", "venue_id", "category", "lat", "lon", "local_time")
     table = read_table(path, _COLUMNS, required, layouts=[CHECKIN_LAYOUT])
-    lat, lon = coordinates(table)
     for column, known in (("user", table["user"] != ""), ("venue_id", table["venue_id"] != "")):
         check(table, column, known, "is missing")
-    for column, degrees in (("lat", lat), ("lon", lon)):
-        check(table, column, np.isfinite(degrees), "is not a number")
+    table, lat, lon = _located(table)
     time = _local_times(table, timezone and known_timezone(timezone), lat, lon)
     checkins = table[["user", "venue_id"]].assign(category=own_kinds(table["category"]), lat=lat, lon=lon, time=time)
     return checkins.reset_index(drop=True)
+
+
+def _located(table: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """The rows whose venue has a position, with their latitudes and longitudes."""
+    own = pd.DataFrame(np.column_stack(coordinates(table)), table.index).dropna().reindex(table.index)
+    lat, lon = own.fillna(own.groupby(table["venue_id"]).transform("first")).to_numpy().T
+    known = np.isfinite(lat)
+    if known.mean() < 1 - _MOST_UNLOCATED:
+        check(table, "venue_id", known, "has no position: its latitude or longitude is empty, or both are 0")
+    if not known.all():
+        left_out = f"{(~known).sum():,} of {len(known):,} check-ins"
+        logging.getLogger(__name__).warning("%s: left out %s, which have no position.", table.attrs["source"], left_out)
+    return table[known], lat[known], lon[known]
 
 
 def _local_times(table: pd.DataFrame, timezone: str | None, lat: np.ndarray, lon: np.ndarray) -> pd.Series:

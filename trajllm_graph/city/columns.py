@@ -1,5 +1,8 @@
 """What users' files call their columns."""
 
+import re
+from functools import cache
+
 import pandas as pd
 
 USER_ALIASES = ("user_id", "uid", "person_id", "agent_id")
@@ -34,6 +37,29 @@ CHECKIN_LAYOUT = ("user", "venue_id", "category_id", "category", "lat", "lon", "
 VENUE_LAYOUT = ("venue_id", "lat", "lon", "category", "country")
 
 
+_QUOTED = re.compile(r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\"""")
+# Foursquare's labels hold commas, so in a list without quotes the next one is known by its top level.
+_NEXT_LABEL = re.compile(
+    r"\s*[,;]\s*(?=(?:Arts and Entertainment|Business and Professional Services|Community and Government|Event|Retail"
+    r"|Dining and Drinking|Health and Medicine|Landmarks and Outdoors|Sports and Recreation|Travel and Transportation)"
+    r"\s*(?:[>,;]|$))"
+)
+
+
 def own_kinds(kinds: pd.Series) -> pd.Series:
-    """A file's own categories, with the one that the publisher's files do not spell in UTF-8 put right."""
-    return kinds.str.replace("Caf\ufffd+", "Café", regex=True)
+    """A file's own categories, with the labels of a list joined by "|".
+
+    Foursquare's research files do not spell Café in UTF-8, which is put right.
+    """
+    kinds = kinds.str.replace("Caf\ufffd+", "Café", regex=True)
+    listed = kinds[kinds.str.contains(r"^[\[{].*[\]}]$|>.*[,;]")]
+    return kinds.mask(kinds.index.isin(listed.index), listed.map(cache(_labels)).astype("str"))
+
+
+def _labels(text: str) -> str:
+    """A list as JSON, Python, NumPy, PostgreSQL or DuckDB writes it."""
+    inner = text.strip("[]{} ")
+    if not _QUOTED.sub("", inner).strip(", "):
+        return "|".join(re.sub(r"\\(.)", r"\1", single or double) for single, double in _QUOTED.findall(inner))
+    inner = re.sub(r"""(?:^|(?<=,)\s*)['"]|['"](?=,|$)""", "", inner)  # some programs quote only where they must
+    return "|".join(_NEXT_LABEL.split(inner) if ">" in inner else map(str.strip, inner.split(",")))

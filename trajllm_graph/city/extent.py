@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.city.location import is_uninhabited, timezone_at
+from trajllm_graph.city.location import is_uninhabited, km_to_town, region_at, timezone_at
 from trajllm_graph.errors import InputError
 from trajllm_graph.geo import haversine_km
 
 MAX_RADIUS_KM = 150  # within which nine places in ten must lie
 _NEVER_OUTLIER_KM = 25
+_IN_TOWN_KM, _FAR_FROM_TOWN_KM = 5, 20
 
 
 class Box(NamedTuple):
@@ -66,10 +67,19 @@ def local_timezone(source: str, lat: np.ndarray, lon: np.ndarray, given: str | N
     """The time zone where the places are, unless they would make more sense with their coordinates swapped."""
     zone = timezone_at(lat, lon)
     swapped = timezone_at(lon, lat) if np.abs(lon).max() <= 90 else zone
-    if swapped != zone and (swapped == given if given else is_uninhabited(zone) and not is_uninhabited(swapped)):
-        where = "at sea or in Antarctica" if is_uninhabited(zone) else f"in the time zone {zone}"
+    if swapped != zone and (swapped == given if given else _likelier_swapped(lat, lon, zone, swapped)):
+        here, there = region_at(lat, lon), region_at(lon, lat)
+        where = "at sea or in Antarctica" if here is None else f"in {here.country_name}"
         raise InputError(
-            f"Latitude and longitude look swapped in {source}: its places lie {where}, and would lie in {swapped} "
-            f"the other way round. Swap the two columns' names or, if they are right, add --timezone {zone}."
+            f"Latitude and longitude look swapped in {source}: its places lie {where}, and would lie in "
+            f"{there or swapped} the other way round. Swap the two columns' names or, if they are right, add "
+            f"--timezone {zone}."
         )
     return zone
+
+
+def _likelier_swapped(lat: np.ndarray, lon: np.ndarray, zone: str, swapped_zone: str) -> bool:
+    """Whether the places lie at sea or far from any town, and would lie on land or in a town if swapped."""
+    if is_uninhabited(zone) or is_uninhabited(swapped_zone):
+        return not is_uninhabited(swapped_zone)
+    return km_to_town(lat, lon) > _FAR_FROM_TOWN_KM and km_to_town(lon, lat) < _IN_TOWN_KM

@@ -72,6 +72,7 @@ def _read_city(folder: Path) -> City:
         parameter_files=_read_parameters(folder, manifest.borrowed),
     )
     _check_tables(loaded, folder)
+    _ = loaded.calendar  # a mistake in it is reported before a run begins
     return loaded
 
 

@@ -18,8 +18,12 @@ RESIDENTS_PER_PLACE = 100
 FLOOR_M2_PER_RESIDENT = 50
 USUAL_FOOTPRINT_M2 = 100
 USUAL_LEVELS = {"apartments": 4, "other": 2}
-MIN_DWELLINGS = 20  # with fewer buildings than this tagged as residential, an estimate is better
-PLACES_PER_DWELLING = 100  # and so it is with more places than this for each of them
+UNSTATED_USE_LIVED_IN = 0.5  # the share of the floor of `building=yes`
+DWELLING_FOOTPRINTS_M2 = 30, 3000  # smaller buildings of no stated use are sheds, and larger ones halls
+MIN_DWELLINGS = 20  # with fewer buildings than this, an estimate is better
+PLACES_PER_DWELLING = 10  # and so it is with more places than this for each of them
+LEAST_COVERED = 0.75  # or with under this share of places within 1 km of one
+MOST_UNLOCATED = 0.01  # the share of a file's residents who may have no position
 
 _RESIDENTS = (
     *("population", "pop", "total_population", "population_total", "total_pop", "tot_pop", "tot_p", "pop_total"),
@@ -30,9 +34,20 @@ _CELLS_PER_ZONE = 25
 
 def homes_from_file(path: str | Path, plane: Plane, column: str | None = None, crs: str | None = None) -> pd.DataFrame:
     """Residents by grid cell, point or zone. `column` names the one that counts them, if it is unusual."""
-    path = existing_file(path)
-    if path.suffix.lower() in (".tif", ".tiff"):
-        raise InputError(f"{path} is a raster. Make a table of it with: gdal2xyz -skipnodata -csv, headed x,y,z.")
+    homes = _read_homes(existing_file(path), plane, column, crs)
+    if not homes["residents"].any():
+        raise InputError(f"{path} counts no residents. Name the column that does: --column residents=NAME.")
+    unlocated = homes[~np.isfinite(homes["lat"] + homes["lon"]) & (homes["residents"] > 0)]
+    if (lost := unlocated["residents"].sum()) > MOST_UNLOCATED * homes["residents"].sum():
+        raise InputError(
+            f"{path}: {lost:,.0f} of its {homes['residents'].sum():,.0f} residents have no position (it is empty, or "
+            f"0, 0), first in row {unlocated.index[0] + 1} of the data. Fill those in, or remove the rows."
+        )
+    return homes
+
+
+def _read_homes(path: Path, plane: Plane, column: str | None, crs: str | None) -> pd.DataFrame:
+    """Homes, indexed by the file's rows. A position may be NaN."""
     aliases: dict[str, Sequence[str]] = {"residents": column or _RESIDENTS, "geometry": GEOMETRY_ALIASES}
     aliases |= {name: PLACE_ALIASES[name] for name in ("lat", "lon")}
     if features.is_spatial(path):
@@ -47,12 +62,21 @@ def homes_from_file(path: str | Path, plane: Plane, column: str | None = None, c
 
 
 def homes_from_buildings(dwellings: pd.DataFrame) -> pd.DataFrame:
-    """Residents in proportion to floor area."""
+    """Residents in proportion to floor area, in residential buildings and in part of those of no stated use."""
     usual = np.where(dwellings["kind"].str.contains("apartments"), USUAL_LEVELS["apartments"], USUAL_LEVELS["other"])
     levels = np.where(dwellings["levels"].between(1, 200), dwellings["levels"], usual)
     footprint = dwellings["area_m2"].fillna(USUAL_FOOTPRINT_M2)
-    residents = footprint * levels / FLOOR_M2_PER_RESIDENT
+    unstated = UNSTATED_USE_LIVED_IN * (footprint.between(*DWELLING_FOOTPRINTS_M2) & dwellings["name"].eq(""))
+    lived_in = np.where(dwellings["kind"].str.endswith("building=yes"), unstated, 1)
+    residents = lived_in * footprint * levels / FLOOR_M2_PER_RESIDENT
     return dwellings[["lat", "lon"]].assign(residents=residents, size_km=np.sqrt(footprint) / 1000)
+
+
+def are_well_mapped(homes: pd.DataFrame, places: np.ndarray, plane: Plane) -> bool:
+    """Whether the buildings are many enough, and spread widely enough, to house the city."""
+    if len(homes) < max(MIN_DWELLINGS, len(places) / PLACES_PER_DWELLING):
+        return False
+    return bool(np.mean(_nearest_km(places, plane.project(homes["lat"], homes["lon"]), 1) < 1) >= LEAST_COVERED)
 
 
 def estimated_homes(places: np.ndarray, plane: Plane) -> pd.DataFrame:
@@ -82,10 +106,10 @@ def _residents(table: pd.DataFrame, column: str | None) -> np.ndarray:
 
 def _point_homes(lat: np.ndarray, lon: np.ndarray, residents: np.ndarray, plane: Plane) -> pd.DataFrame:
     """Points as the middles of squares as wide as the usual gap between them."""
-    homes = _homes(lat, lon, residents, 0.0)[np.isfinite(lat + lon)]
-    points = np.unique(plane.project(homes["lat"], homes["lon"]))
+    located = np.isfinite(lat + lon)
+    points = np.unique(plane.project(lat[located], lon[located]))
     gap_km = np.median(_gaps_km(points, 3)) if len(points) >= 4 else 0.5
-    return homes.assign(size_km=round(float(min(gap_km, 5)), 3))
+    return _homes(lat, lon, residents, round(float(min(gap_km, 5)), 3))
 
 
 def _spread_over(layer: Any, residents: np.ndarray, plane: Plane) -> pd.DataFrame:
@@ -101,7 +125,7 @@ def _spread_over(layer: Any, residents: np.ndarray, plane: Plane) -> pd.DataFram
     nearby = haversine_km(np.clip(plane.lat, south, north), lon, plane.lat, plane.lon) < 300 + side_km
     large = np.flatnonzero((side_km > 0.3) & nearby)
     parts = [_squares_in(zones[at], homes.iloc[[at]]) for at in large]
-    return pd.concat([homes.drop(index=large), *parts], ignore_index=True)
+    return pd.concat([homes.drop(index=large), *parts])
 
 
 def _squares_in(zone: Any, home: pd.DataFrame) -> pd.DataFrame:

@@ -21,6 +21,8 @@ Spells = tuple[tuple[int, int], ...]  # the minutes at which a place opens and c
 
 _WEEKDAYS = ("Mo", "Tu", "We", "Th", "Fr", "Sa", "Su")
 _HOLIDAY = re.compile(r"\b[PS]H\b")
+_COMMENTED_RULE = re.compile(r'(?:^|;|\|\||(?<=:\d\d|off),|(?<="),)([^;|":]*)"[^"]*"|"[^"]*"')  # without a clock time
+_STATE = re.compile(r"24/7|open|off|closed|unknown|sunrise|sunset|dawn|dusk")
 _CLOSED_IN_BREAKS = [category for category in SCHOOLS if category != Category.PRESCHOOL]
 
 
@@ -52,9 +54,10 @@ class OpeningHours:
 
     def __init__(self, city: City) -> None:
         codes, texts = pd.factorize(city.places["opening_hours"])
-        own = np.array([is_readable(text) for text in texts], bool)[codes] & (city.category != Category.WORKPLACE)
+        readable = [readable_hours(text) for text in texts]
+        own = np.array(list(map(bool, readable)), bool)[codes] & (city.category != Category.WORKPLACE)
         self._city, self._place_schedule = city, np.where(own, len(Category) + codes, city.category)
-        self._usual, self._own = list(usual_hours().values()), [text if is_readable(text) else "off" for text in texts]
+        self._usual, self._own = list(usual_hours().values()), [text or "off" for text in readable]
         self._parse = cache(partial(_schedule, city=city))
         self.on = lru_cache(maxsize=4)(self._on)
 
@@ -77,6 +80,16 @@ class OpeningHours:
         same_type = day.date + dt.timedelta(weekday - day.date.weekday())
         usual = [_spells(self._parse(_with_holidays(text, [], same_type)), same_type, day) for text in self._usual]
         return usual + [_spells(self._parse(_with_holidays(text, days, day.date)), day.date, day) for text in self._own]
+
+
+def readable_hours(text: str) -> str:
+    """A source's hours without the rules that are only a remark, or "" if they cannot be read or nothing is left.
+
+    The opening-hours library takes a rule such as `Sa "by appointment"` to mean open all day.
+    """
+    rules = _COMMENTED_RULE.sub(lambda rule: rule[0] if rule[1] is None or _STATE.search(rule[1]) else "", text)
+    rules = rules.strip(";|, ")
+    return next(filter(is_readable, (rules, rules.replace("–", "-"))), "")
 
 
 def is_readable(text: str) -> bool:

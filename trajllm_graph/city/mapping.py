@@ -7,6 +7,7 @@ A kind is words ("Ramen Restaurant"), a hierarchy of them ("Retail > Bookstore")
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,11 @@ from trajllm_graph.vocabulary import Category
 
 NO_DESTINATION = "none"
 _MAX_WORDS = 12
+_QUALIFIER = re.compile(r"[ _](?:of|for|with|in|-|–)[ _]|[(:]", re.IGNORECASE)  # what follows only qualifies a name
+_PARTS = re.compile(r"[ _](?:and|or)[ _]|[&/,;]", re.IGNORECASE)
+_ANY_PLACE = re.compile(
+    "area|center|club|complex|facility|ground|house|location|other|parlor|place|practice|room|site|space|spot|stand|studio"
+)
 
 Phrase = tuple[str, ...]
 
@@ -52,15 +58,30 @@ class CategoryMap:
         return next((self._tags[each] for each in tags if each in self._tags), self._phrases.get(_phrase(values)))
 
     def _hierarchy(self, kind: str) -> str | None:
-        return next(filter(None, (self._words(level) for level in (kind, *reversed(kind.split(">"))))), None)
+        """The category of the most specific level that is known. A whole hierarchy is known only if a user lists it."""
+        levels = kind.split(">")[::-1]
+        found = chain([self._phrases.get(_phrase(kind))], map(self._words, levels), map(self._first_word, levels))
+        return next(filter(None, found), None)
 
     def _words(self, text: str) -> str | None:
-        """The category of the known phrase that ends last, as English names do: "Hotel Bar" is a bar."""
-        words = _phrase(text)
-        if ">" in text:  # a whole hierarchy matches only where a user has listed it
-            return self._phrases.get(words)
-        spans = (words[start:end] for end in range(len(words), 0, -1) for start in range(end))
-        return next((self._phrases[span] for span in spans if span in self._phrases), None)
+        """The category of the known phrase that ends a label, or else a part of it, as English names do.
+
+        "Hotel Bar" is a bar, and "Eating disorder unit" is unknown. A word such as "center" may follow the phrase.
+        """
+        named = _QUALIFIER.split(text)[0]
+        parts = (named, *reversed(_PARTS.split(named)), text)
+        return next(filter(None, (self._phrases.get(_phrase(text)), *map(self._ending, map(_phrase, parts)))), None)
+
+    def _ending(self, words: Phrase) -> str | None:
+        for start in range(len(words)):
+            if words[start:] in self._phrases:
+                return self._phrases[words[start:]]
+        return self._ending(words[:-1]) if words and _ANY_PLACE.fullmatch(words[-1]) else None
+
+    def _first_word(self, text: str) -> str | None:
+        """Other languages name the kind first, as in "Restaurant italien", and so does Overture in "b2b_textiles"."""
+        leading = (*Category.labels()[1:], "b2b")
+        return next((self._phrases[word,] for word in _phrase(text)[:1] if word in leading), None)
 
 
 def kind_label(kind: str) -> str:

@@ -1,7 +1,6 @@
 """What a city is."""
 
 import datetime as dt
-import tomllib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,10 +11,10 @@ import pandas as pd
 from trajllm_graph.city.calendar import Calendar, calendar_file
 from trajllm_graph.city.location import Region
 from trajllm_graph.clock import Day
-from trajllm_graph.errors import InputError
 from trajllm_graph.geo import Plane
 from trajllm_graph.resources import resource
 from trajllm_graph.settings import validated
+from trajllm_graph.tabular import parse_toml
 from trajllm_graph.vocabulary import Category
 
 PARAMETER_FILES = ("census", "survey", "travel", "destinations")
@@ -65,10 +64,7 @@ class City:
         return np.asarray(pd.Index(Category.labels()).get_indexer(self.places["category"]), np.int8)
 
     def parameters(self, name: str) -> dict[str, Any]:
-        try:
-            return tomllib.loads(self.parameter_files[name])
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{name}.toml of the city {self.name}: {error}") from error
+        return parse_toml(self.parameter_files[name], f"{name}.toml of the city {self.name}")
 
     def with_parameters(self, **files: str) -> "City":
         """This city with parameter files of its own."""

@@ -65,6 +65,8 @@ def save_map(city: City, path: str | Path) -> None:
     path = Path(path)
     if path.suffix.lower() not in _IMAGE_FORMATS:
         raise InputError(f"{path} should end in one of {', '.join(_IMAGE_FORMATS)}.")
+    if path.exists():
+        raise InputError(f"{path} already exists, and is never overwritten. Choose another --map.")
     figure = Figure(figsize=(15, 5.8), layout="constrained")
     visited, anchors, homes = figure.subplots(1, 3, sharex=True, sharey=True)
     is_anchor = np.isin(city.category, (Category.WORKPLACE, *SCHOOLS))

@@ -9,16 +9,18 @@ import pandas as pd
 
 from trajllm_graph.city.categories import nouns
 from trajllm_graph.city.extent import Box, densest_box, outliers
-from trajllm_graph.city.hours import is_readable
+from trajllm_graph.city.hours import readable_hours
 from trajllm_graph.city.mapping import NO_DESTINATION, CategoryMap, kind_label
 from trajllm_graph.city.model import PLACE_COLUMNS
 from trajllm_graph.city.readers import Source
 from trajllm_graph.errors import InputError
+from trajllm_graph.geo import Plane
 from trajllm_graph.vocabulary import Category
 
 MAX_PLACES = 10_000_000
 MAX_NAME_LENGTH = 120
 _KINDS_REPORTED = 100
+_SAME_SITE_KM = 0.03  # besides the side of the building or of the grounds
 _PRIVATE_UNLESS_NAMED = ("leisure=swimming_pool", "leisure=garden")
 
 
@@ -38,6 +40,7 @@ class Selection:
         self._unmapped = _per_value(rows["kind"][rows["category"].isna()], kind_label).replace("", "(empty)")
         rows = self._destinations(rows)
         rows = self._drop(rows, "far outlier", outliers(self.source.name, rows["lat"].values, rows["lon"].values))
+        rows = self._drop(rows, "building of another place", _houses_another(rows))
         self._rows = self._drop(rows, "repeated", rows.duplicated(["place_id", "lat", "lon"]) & rows["place_id"].ne(""))
         self.places = _as_places(self._rows)
 
@@ -89,12 +92,31 @@ class Selection:
         return rows[~unwanted]
 
 
+def _houses_another(rows: pd.DataFrame) -> np.ndarray:
+    """Which rows are only a building, such as `building=school`, beside or within a tagged place of that category."""
+    building = rows["kind"].str.contains(r"^(?:historic=[^|]*\|)?building=").to_numpy()
+    found = np.zeros(len(rows), bool)
+    if building.any():
+        from scipy.spatial import KDTree
+
+        points = Plane.around(rows["lat"].to_numpy(), rows["lon"].to_numpy()).project(rows["lat"], rows["lon"])
+        xy = np.column_stack([points.real, points.imag])
+        reach_km = _SAME_SITE_KM + np.sqrt(rows["area_m2"].fillna(0).to_numpy()) / 1000
+        for category in rows["category"][building].unique():
+            same = (rows["category"] == category).to_numpy()
+            own, tagged = same & building, same & ~building
+            if tagged.any():
+                km, nearest = KDTree(xy[tagged]).query(xy[own])
+                found[own] = km < np.maximum(reach_km[own], reach_km[tagged][nearest])
+    return found
+
+
 def _as_places(rows: pd.DataFrame) -> pd.DataFrame:
     ids = _unique_ids(rows["place_id"])
     places = rows.assign(
         place_id=ids,
         name=_names(rows, ids),
-        opening_hours=_per_value(rows["opening_hours"], _hours),
+        opening_hours=_per_value(rows["opening_hours"], readable_hours),
         stand_in=False,
     )
     return places[list(PLACE_COLUMNS)].reset_index(drop=True)
@@ -122,10 +144,6 @@ def _noun(kind: str) -> str | None:
     """The source's own words for a kind, unless it is a tag, whose values ("yes", "fuel") make poor names."""
     words = " ".join(kind_label(kind).replace("_", " ").split())
     return None if "=" in words or not words else words[:60]
-
-
-def _hours(text: str) -> str:
-    return next(filter(is_readable, (text, text.replace("–", "-"))), "")
 
 
 def _per_value(values: pd.Series, function: Callable[[str], str | None]) -> pd.Series:

@@ -23,7 +23,7 @@ def _named_columns(context: click.Context, option: click.Parameter, pairs: tuple
 
 _building_options = option_group(
     click.option("--out", required=True, type=_FILE, metavar="DIR", help="A new folder for the city."),
-    click.option("--homes", type=_FILE, metavar="FILE", help="Residents by grid cell, point or zone."),
+    click.option("--homes", type=_FILE, metavar="FILE", help="Residents by cell, point or zone, or a raster."),
     click.option("--population", type=_FILE, metavar="FILE", help="A census table: age, male, female."),
     click.option("--bbox", metavar="W,S,E,N", help="Keep to this box, in degrees."),
     click.option("--timezone", metavar="NAME", help="Such as Asia/Tokyo. By default, that of the places."),
@@ -82,7 +82,7 @@ def fetch(place: str, as_json: bool, **options: Any) -> None:
 
 @city.command()
 @click.argument("name", metavar="CITY", default="tokyo")
-@click.option("--map", "image", type=_FILE, metavar="FILE", help="Also draw the map as PNG, SVG or PDF.")
+@click.option("--map", "image", type=_FILE, metavar="FILE", help="Also draw the map in a new PNG, SVG or PDF file.")
 @json_option
 def show(name: str, image: Path | None, as_json: bool) -> None:
     """Show a city's categories, what it borrows from the defaults, and a map. CITY is tokyo or a folder."""

@@ -1,7 +1,7 @@
 """The one reader of users' tables and TOML files. Every complaint names the file, the line and the value."""
 
 from trajllm_graph.tabular.cells import booleans, check, coordinates, numbers, timestamps
-from trajllm_graph.tabular.sources import existing_file, read_text, read_toml
+from trajllm_graph.tabular.sources import existing_file, parse_toml, read_text, read_toml
 from trajllm_graph.tabular.tables import Aliases, as_table, column_key, column_keys, missing_column, read_table
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "existing_file",
     "missing_column",
     "numbers",
+    "parse_toml",
     "read_table",
     "read_text",
     "read_toml",

@@ -78,12 +78,16 @@ def timestamps(table: pd.DataFrame, column: str) -> pd.Series:
 def coordinates(
     table: pd.DataFrame, lat: str = "lat", lon: str = "lon", projected: str = "Convert projected metres to WGS 84"
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Latitudes and longitudes in degrees, NaN where a cell is empty. `projected` advises whoever has metres."""
+    """Latitudes and longitudes in degrees, NaN where a cell is empty or both are 0, which programs write for none.
+
+    `projected` is the advice for a file that holds metres.
+    """
     north, east = (_parse(table, column, optional=True, small=True) for column in (lat, lon))
     for column, values in ((lat, north), (lon, east)):
         check(table, column, ~(abs(values) > 360), f"is not in degrees. {projected}")
     swapped = ". Latitude and longitude look swapped" if (abs(east[abs(north) > 90]) <= 90).all() else ""
     check(table, lat, ~(abs(north) > 90), f"is beyond 90 degrees{swapped}")
+    north, east = np.where((north == 0) & (east == 0), np.nan, (north, east))
     return north, np.where(abs(east) > 180, (east + 180) % 360 - 180, east)
 
 

@@ -43,12 +43,16 @@ def read_text(path: str | Path) -> str:
 
 
 def read_toml(path: str | Path) -> dict[str, Any]:
-    """A TOML file, also as pasted from a page: with no-break spaces, or inside a code fence."""
-    text = unicodedata.normalize("NFC", read_text(path)).replace("\xa0", " ")
+    return parse_toml(read_text(path), str(path))
+
+
+def parse_toml(text: str, source: str) -> dict[str, Any]:
+    """TOML, also as pasted from a page: with no-break spaces, or inside a code fence."""
+    text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
     try:
         return tomllib.loads(re.sub(r"(?m)^```\w*$", "", text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from None
+        raise InputError(f"{source} is not valid TOML: {error}.") from None
 
 
 def readings(path: Path) -> dict[str, Reading]:

@@ -50,7 +50,7 @@ def read_table(
     header = _find_header(path, {name: reading(False) for name, reading in ways.items()}, columns, layouts)
     positions = _positions(path, header.names, columns, required, keep_others)
     rows = dropwhile(lambda row: row[0] <= header.line, ways[header.reading](header.line > 0))
-    table = _collect(path, rows, len(header.names), positions)
+    table = _collect(path, rows, header, positions)
     table.attrs = {"unit": "line", "separator": header.reading}
     return _finish(table, path, header.names, positions)
 
@@ -149,23 +149,35 @@ def _positions(
     return positions | {name: at for name, at in unused.items() if keep_others and name not in positions}
 
 
-def _collect(path: Path, rows: Rows, width: int, positions: Mapping[str, int]) -> pd.DataFrame:
+def _collect(path: Path, rows: Rows, header: _Header, positions: Mapping[str, int]) -> pd.DataFrame:
     """The wanted cells of every row that holds data, gathered in chunks to bound memory."""
     parts: list[pd.DataFrame] = []
     last: list[str] = []
+    width = len(header.names)
     while chunk := list(islice(rows, _CHUNK_ROWS)):
         if len(parts) * _CHUNK_ROWS >= MAX_ROWS:
             raise InputError(f"{path} has more rows than the limit of {MAX_ROWS:,}.")
-        kept = {
-            line: cells if len(cells) == width else _fit(path, line, cells, width)
-            for line, cells in chunk
-            if "".join(cells).strip()
-        }
+        kept = {}
+        for line, row in chunk:
+            if (text := "".join(row)).strip():
+                if "\n" in text or "\r" in text:
+                    _refuse_swallowed_rows(path, line, header.reading.join(row), header)
+                kept[line] = row if len(row) == width else _fit(path, line, row, width)
         if kept:
             *_, last = kept.values()
             cells = {name: [row[at] for row in kept.values()] for name, at in positions.items()}
             parts.append(pd.DataFrame(cells, list(kept), dtype="str"))
     return pd.concat(parts).iloc[: -1 if _is_footer(last) else None] if parts else pd.DataFrame()
+
+
+def _refuse_swallowed_rows(path: Path, line: int, text: str, header: _Header) -> None:
+    """A value may span lines. If most of them have a whole row's separators, two stray quotes have joined rows."""
+    lines, width = [each for each in text.splitlines() if each.strip()], sum(map(bool, map(str.strip, header.names)))
+    if len(lines) > 1 and sum(each.count(header.reading) >= max(width - 1, 1) for each in lines) > len(lines) / 2:
+        raise InputError(
+            f"{path}, line {line}: a quotation mark opens here and is not closed until line "
+            f"{line + len(text.splitlines()) - 1}, which makes {len(lines):,} rows into one. Remove both marks."
+        )
 
 
 def _is_footer(cells: Sequence[str]) -> bool:

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from trajllm_graph.city.columns import PLACE_ALIASES
+from trajllm_graph.city.readers import shapefiles
 from trajllm_graph.city.readers.nested import NESTED_COLUMNS, flatten, is_overture
 from trajllm_graph.city.readers.source import OVERTURE_CREDIT, Source, has_kinds, source_of
 from trajllm_graph.errors import InputError, TrajLLMError, require
@@ -50,7 +51,7 @@ def is_spatial(path: Path) -> bool:
 def read_source(path: Path, aliases: Aliases, required: Collection[str], crs: str | None) -> Source:
     """The places in every layer that says what kind its features are."""
     if path.suffix.lower() in (".shp", ".zip"):
-        aliases = _also_cut_short(aliases)
+        aliases = shapefiles.with_short_names(aliases)
     layers = [(layer, flatten(layer)) for layer in read_layers(path, aliases, crs)]
     if len(layers) > 1:
         layers = [pair for pair in layers if has_kinds(as_table(pair[1].head(1), path, aliases))] or layers
@@ -79,13 +80,14 @@ def read_layers(path: Path, aliases: Aliases | None, crs: str | None) -> list[La
     """A file's layers in WGS 84. Of a Parquet file, which may be large, only the columns in `aliases` are read."""
     geopandas = require("geopandas", "geo")
     if path.suffix.lower() == ".shp":
-        _check_companions(path)
+        shapefiles.check_companions(path)
     with _reading(path), warnings.catch_warnings(action="ignore"):  # GDAL warns of mixed types and repeated ids
+        shapefiles.check_whole(path)
         layers = [_parquet_layer(path, aliases)] if path.suffix.lower() in _PARQUET_SUFFIXES else _gdal_layers(path)
     layers = [layer for layer in layers if len(layer) and isinstance(layer, geopandas.GeoDataFrame)]
     if not layers:
         raise InputError(f"{path} holds no features with shapes.")
-    return [_in_degrees(path, layer, crs) for layer in layers]
+    return [_in_degrees(path, _without_origin(layer), crs) for layer in layers]
 
 
 def positions(table: pd.DataFrame, crs: str | None) -> tuple[np.ndarray, np.ndarray]:
@@ -100,7 +102,8 @@ def positions(table: pd.DataFrame, crs: str | None) -> tuple[np.ndarray, np.ndar
     if crs is None or coordinate_system(crs).equals(WGS84):
         return coordinates(table, projected="If these are projected metres, name their system, as in --crs EPSG:3067")
     transformer = require("pyproj", "geo").Transformer.from_crs(coordinate_system(crs), WGS84, always_xy=True)
-    lon, lat = transformer.transform(numbers(table, "lon", np.nan), numbers(table, "lat", np.nan))
+    x, y = numbers(table, "lon", np.nan), numbers(table, "lat", np.nan)
+    lon, lat = transformer.transform(*np.where((x == 0) & (y == 0), np.nan, (x, y)))
     return lat, lon
 
 
@@ -110,6 +113,11 @@ def coordinate_system(name: str) -> Any:
         return pyproj.CRS(f"EPSG:{name}" if name.isdigit() else name)
     except pyproj.exceptions.CRSError:
         raise InputError(f"--crs {name!r} is not a coordinate system. Give one such as EPSG:3067.") from None
+
+
+def _without_origin(layer: Layer) -> Layer:
+    """A point at 0, 0 is no position."""
+    return layer.set_geometry(layer.geometry.mask((layer.geometry.bounds == 0).all(axis=1), None))
 
 
 def _in_degrees(path: Path, layer: Layer, crs: str | None) -> Layer:
@@ -125,20 +133,6 @@ def _in_degrees(path: Path, layer: Layer, crs: str | None) -> Layer:
         raise InputError(f"{path} has latitudes beyond 90 degrees. Latitude and longitude look swapped.")
     has_datum = layer.crs is not None and layer.crs.is_geographic
     return layer.to_crs(WGS84) if has_datum else layer.set_crs(WGS84, allow_override=True)
-
-
-def _also_cut_short(aliases: Aliases) -> Aliases:
-    """A shapefile keeps ten letters of a column's name."""
-    return {
-        name: others if isinstance(others, str) else [*others, *(each[:10] for each in (name, *others))]
-        for name, others in aliases.items()
-    }
-
-
-def _check_companions(shapefile: Path) -> None:
-    for suffix in (".shx", ".dbf"):
-        if not any(shapefile.with_suffix(each).exists() for each in (suffix, suffix.upper())):
-            raise InputError(f"{shapefile} needs its {shapefile.with_suffix(suffix).name} beside it.")
 
 
 def _gdal_layers(path: Path) -> list[Layer]:

@@ -15,7 +15,7 @@ OVERTURE_CREDIT = "Overture Maps Foundation"
 FOURSQUARE_CREDIT = "Foursquare (for its research check-ins, cite Yang, Zhang, Zheng and Yu 2015)"
 
 OSM_KEYS = ("amenity", "shop", "leisure", "tourism", "healthcare", "office", "craft", "historic")
-OSM_OTHER_KEYS = ("highway", "railway", "public_transport", "building")  # these count only where there is no other
+OSM_OTHER_KEYS = ("highway", "railway", "public_transport", "building")  # these count only where no other tells a use
 OSM_DETAILS = ("name", "opening_hours", "building:levels", "access")
 _DETAILS = {
     "user": USER_ALIASES,
@@ -79,7 +79,7 @@ def _kinds(table: pd.DataFrame) -> pd.Series:
     kinds = own_kinds(_text(table, "category"))
     kinds = kinds.mask(kinds.isin(_ELEMENT_TYPES), "")
     for keys in (OSM_KEYS, OSM_OTHER_KEYS):
-        open_to_tags = (kinds == "") | (keys is OSM_KEYS)
+        open_to_tags = kinds.str.fullmatch(r"(\|historic=[^|]*)?") | (keys is OSM_KEYS)
         for key in filter(table.columns.__contains__, keys):
             kinds = kinds.mask(open_to_tags & (table[key] != ""), kinds + f"|{key}=" + table[key])
     return kinds.str.removeprefix("|")
@@ -96,7 +96,11 @@ def _count_checkins(rows: pd.DataFrame) -> pd.DataFrame:
     repeats = rows["place_id"].duplicated() & (rows["place_id"] != "")
     if not repeats.any():
         return rows
-    return rows.assign(popularity=rows.groupby("place_id")["place_id"].transform("size").astype(float))[~repeats]
+    venues, located = rows.groupby("place_id"), rows[["lat", "lon"]].dropna().groupby(rows["place_id"]).first()
+    rows = rows.assign(popularity=venues["place_id"].transform("size").astype(float))[~repeats]
+    lacking = rows[["lat", "lon"]].isna().any(axis=1) & (rows["place_id"] != "")
+    rows.loc[lacking, ["lat", "lon"]] = located.reindex(rows["place_id"][lacking]).to_numpy()
+    return rows
 
 
 def _credits(table: pd.DataFrame) -> tuple[str, ...]:
