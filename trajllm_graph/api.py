@@ -18,7 +18,6 @@ from trajllm_graph.city.folder import load_city
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
 from trajllm_graph.files import PathLike, refuse_existing, user_path
-from trajllm_graph.memory.embeddings import load_embedder
 from trajllm_graph.persona.files import read_personas, write_personas
 from trajllm_graph.results import Run
 from trajllm_graph.runs.layout import next_free_folder
@@ -71,7 +70,6 @@ def simulate(
     base, events = load_city(city), load_scenario(scenario)
     settings, agents = _people(base, personas, options)
     check_model(settings, access)
-    load_embedder(settings.embeddings, access)
     full = with_new_places(base, events)
     events.warn_if_idle(settings.start, settings.last_date)
     with connected(scheduler) as cluster:

@@ -12,6 +12,7 @@ from trajllm_graph.errors import InputError
 
 MAX_AGENTS = 20_000_000
 MAX_DAYS = 3660
+DEFAULT_MODEL = "gpt-6-luna"
 DEFAULT_BUDGET = 2.0  # dollars
 
 Planner = Literal["survey", "llm-day", "llm-step", "llm-shared"]
@@ -47,7 +48,8 @@ class Settings(BaseModel):
     embeddings: str = "hash"
     without: Annotated[tuple[Literal["habits", "traits", "together"], ...], one_or_many] = ()  # for ablations
 
-    model: str = "gpt-4o-mini"
+    model: str = DEFAULT_MODEL
+    temperature: float | None = Field(None, ge=0, le=2)  # None leaves it to the model
     base_url: str | None = None
     budget: float | None = Field(None, ge=0)
     max_fallback_share: float = Field(0.5, ge=0, le=1)

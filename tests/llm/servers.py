@@ -10,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.llm.replies import sensible
 
+DROPPED = 0  # as a status: the connection is closed with no response
+
 
 @dataclass
 class Raw:
@@ -21,6 +23,9 @@ class Raw:
     headers: dict = field(default_factory=dict)
     finish: str = "stop"
     refusal: str | None = None
+    thinking: int = 0  # tokens that are billed, and shown only in the usage's total
+    billed: bool = False  # though its status is an error, or DROPPED
+    body: object = None  # of an error that is not in OpenAI's form
 
 
 @dataclass
@@ -84,6 +89,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         status, headers, answer = self.server.respond(self.path, self.headers, body)
+        if status == DROPPED:
+            self.close_connection = True
+            return
         payload = json.dumps(answer).encode()
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", "Content-Length": len(payload), **headers}.items():
@@ -134,14 +142,17 @@ class ModelServer(_Loopback):
             return 401, {}, {"error": {"message": f"Incorrect API key provided: {given}", "code": "invalid_api_key"}}
         reply = self.answer(call)
         reply = reply if isinstance(reply, Raw) else Raw(json.dumps(reply, ensure_ascii=False))
-        if reply.status != 200:
-            return reply.status, reply.headers, {"error": reply.error}
+        failure = reply.status, reply.headers, reply.body or {"error": reply.error}
+        if reply.status != 200 and not reply.billed:
+            return failure
         # Four tokens frame each message and three the reply; the schema is counted as it arrived.
-        schema = json.dumps(call.body["response_format"], separators=(",", ":"))
+        schema = json.dumps(call.body.get("response_format"), separators=(",", ":"))
         call.prompt_tokens = 3 + self.count(schema) + sum(4 + self.count(m["content"]) for m in call.body["messages"])
-        call.reply_tokens = self.count(reply.content or "")
+        call.reply_tokens = self.count(reply.content or "") + reply.thinking
+        if reply.status != 200:
+            return failure
         message = {"role": "assistant", "content": reply.content, "refusal": reply.refusal}
-        usage = {"prompt_tokens": call.prompt_tokens, "completion_tokens": call.reply_tokens}
+        usage = {"prompt_tokens": call.prompt_tokens, "completion_tokens": call.reply_tokens - reply.thinking}
         return (
             200,
             {},
@@ -151,7 +162,7 @@ class ModelServer(_Loopback):
                 "created": 0,
                 "model": call.body["model"],
                 "choices": [{"index": 0, "message": message, "finish_reason": reply.finish}],
-                "usage": usage | {"total_tokens": sum(usage.values())},
+                "usage": usage | {"total_tokens": call.prompt_tokens + call.reply_tokens},
             },
         )
 

@@ -15,7 +15,6 @@ from trajllm_graph.errors import InputError, RunStopped
 from trajllm_graph.llm import schema
 from trajllm_graph.llm.access import Access
 from trajllm_graph.llm.client import Llm
-from trajllm_graph.llm.prices import Price, price_of
 from trajllm_graph.llm.question import Question
 from trajllm_graph.llm.record import usage
 from trajllm_graph.memory.llm import words_of
@@ -135,7 +134,7 @@ def test_retry_after_holds_back_every_worker(tmp_path):
     [
         (Raw(status=401, error={"message": f"Bad key {KEY}"}), "key was refused"),
         (Raw(status=403, error={"message": f"{KEY} may not use it"}), r"\*\*\* may not use it"),
-        (Raw(status=404, error={"message": "no such model"}), "Check --model"),
+        (Raw(status=404, error={"message": "no such model"}), "Check its name"),
         (Raw(status=429, error={"message": "Pay up", "code": "insufficient_quota"}), "quota"),
         (Raw(status=429, headers={"Retry-After": "86400"}), "pause of 1440 minutes"),
     ],
@@ -209,7 +208,6 @@ def test_workers_share_one_budget_and_one_limit_on_calls_in_flight(tmp_path):
 
 
 def test_an_unknown_price_is_unknown_and_cannot_hold_a_budget(tmp_path):
-    assert price_of(Settings()) == pytest.approx(Price(0.15, 0.6))
     with asking(in_turn(), tmp_path, model="llama3.1:8b") as (llm, _):
         llm.ask(question())
     assert usage(tmp_path)["dollars"] is None
@@ -271,3 +269,44 @@ def test_a_wrapped_client_keeps_its_options_price_limit_and_secret(tmp_path):
     assert usage(tmp_path)["dollars"] > 0
     with pytest.raises(InputError, match="LangChain chat model"):
         Access.given(ChatOpenAI)
+
+
+def recorded(folder):
+    lines = [line for file in folder.glob("replies/*/*.jsonl") for line in file.read_text().splitlines()]
+    return [json.loads(line) for line in lines if line]
+
+
+def test_each_reply_is_recorded_beside_the_prompt_that_was_sent(tmp_path):
+    with asking(in_turn(Raw("Sorry.")), tmp_path) as (llm, server):
+        llm.ask(question())
+    bad, good = (line for line in recorded(tmp_path) if "prompt" in line)
+    assert (bad["unusable_reply"], json.loads(good["reply"])) == ("Sorry.", GOOD)
+    sent = [[[message["role"], message["content"]] for message in call.body["messages"]] for call in server.requests]
+    assert [bad["prompt"], good["prompt"]] == sent
+
+
+def test_a_key_that_a_reply_quotes_is_not_recorded(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with asking(in_turn(Raw(f"The key {KEY} has expired.")), tmp_path) as (llm, _):
+        llm.ask(question())
+    assert "The key *** has expired." in str(recorded(tmp_path))
+
+
+def test_a_record_of_the_first_release_is_replayed(tmp_path):
+    line = {"kind": "summary", "key": "da2ae0457d536daa3322a6c76957da1a", "reply": json.dumps(GOOD), "calls": 1}
+    (folder := tmp_path / "replies/once").mkdir(parents=True)
+    (folder / "0.jsonl").write_text("\n" + json.dumps(line | {"prompt_tokens": 90, "dollars": 0.25}))
+    (tmp_path / "ledger.json").write_text('{"dollars": 0.25}')
+    with asking(lambda _: {"summary": "Asked again."}, tmp_path, model="gpt-4o-mini") as (llm, _):
+        assert llm.ask_all(questions(2)) == ["A quiet day.", "Asked again."]
+    assert usage(tmp_path)["calls"] == 2
+    assert 0.25 < json.loads((tmp_path / "ledger.json").read_text())["dollars"] < 0.26
+
+
+def test_a_temperature_is_sent_and_has_replies_of_its_own(tmp_path):
+    sent = []
+    for temperature in (None, 0, 0.7, 0.7, None):
+        with asking(in_turn(), tmp_path, temperature=temperature) as (llm, server):
+            llm.ask(question())
+        sent += [call.body.get("temperature", "unset") for call in server.requests]
+    assert sent == ["unset", 0, 0.7]

@@ -52,7 +52,7 @@ def healthy(port):
 
 @pytest.fixture(autouse=True)
 def few_calls(monkeypatch):
-    monkeypatch.setattr("trajllm_graph.llm.caller.REPLY_ATTEMPTS", 1)
+    monkeypatch.setattr("trajllm_graph.llm.resolver.REPLY_ATTEMPTS", 1)
     monkeypatch.setattr(step, "MOST_CALLS", 2)
     monkeypatch.setattr(shared, "DAYS_PER_POOL", 1)
 
@@ -75,7 +75,7 @@ def test_personas_days_summaries_and_an_interview(llama, tmp_path, monkeypatch):
     assert run.manifest["model"]["by_kind"]["summary"]["questions"] == 3
     assert run.manifest["model"]["fallbacks"] < run.manifest["model"]["questions"]
     assert run.manifest["model"]["dollars"] is None
-    monkeypatch.setattr("trajllm_graph.llm.caller.REPLY_ATTEMPTS", 8)  # an interview has no fallback
+    monkeypatch.setattr("trajllm_graph.llm.resolver.REPLY_ATTEMPTS", 8)  # an interview has no fallback
     assert run.ask(0, "What did you do on Sunday?", timeout=900)["answer"]
 
 

@@ -144,7 +144,7 @@ def test_one_slow_call_holds_up_nobody_else(simulate):
     slow = tg.make_personas(agents=3).name[0]
 
     def answer(call):
-        if call.kind == "step" and slow in call.data and not waited:
+        if call.kind == "step" and slow in call.data and summaries["step"] and not waited:  # the first goes alone
             waited.append(others_done.wait(60))
         summaries[call.kind] += 1
         if summaries["summary"]:

@@ -63,7 +63,8 @@ def test_after_a_dead_server_a_resume_equals_an_unbroken_run(unbroken, tmp_path)
     assert len(moved.requests) < unbroken.manifest["model"]["calls"] - 10
 
 
-def test_after_kill_9_only_the_call_in_flight_is_made_again(unbroken, tmp_path):
+def test_after_kill_9_only_the_call_in_flight_is_made_again(unbroken, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
     calls = itertools.count()
 
     def killing(call):
@@ -79,6 +80,8 @@ def test_after_kill_9_only_the_call_in_flight_is_made_again(unbroken, tmp_path):
             [Path(sys.executable).with_name("trajllm"), "run", *options, "--out", tmp_path / "run"]
         )
         assert process.wait(300) != 0
+        files = list(filter(Path.is_file, tmp_path.rglob("*")))
+        assert not [file for file in files if KEY.encode() in file.read_bytes() or "chroma" in file.parts]
         assert_same_run(tg.resume(tmp_path / "run"), unbroken)
     assert 1 <= repeats(server) <= 2  # and perhaps one whose reply had not yet been written
 

@@ -19,7 +19,8 @@ def endpoint(monkeypatch):
             state.texts += texts
             state.keys.append(self.headers["Authorization"])
             data = [{"embedding": [draw.random() for _ in range(state.dimensions)]} for _ in texts]
-            reply = {"data": data} if state.status == 200 else {"error": {"message": state.keys[-1]}}
+            usage = {"prompt_tokens": sum(len(text) // 4 for text in texts)}
+            reply = {"data": data, "usage": usage} if state.status == 200 else {"error": {"message": state.keys[-1]}}
             self.send_response(state.status)
             self.send_header("Content-Type", "application/json")
             self.end_headers()
@@ -28,6 +29,7 @@ def endpoint(monkeypatch):
         def log_message(self, *args):
             pass
 
+    monkeypatch.setattr("trajllm_graph.llm.caller.FIRST_BACKOFF_SECONDS", 0.001)
     monkeypatch.setenv("OPENAI_API_KEY", "sk-not-a-real-key")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from langchain_core.embeddings import DeterministicFakeEmbedding
 
+import trajllm_graph as tg
 from tests.memory.days import day, indexed, live, workday
 from trajllm_graph.errors import InputError, RunStopped
 from trajllm_graph.memory import encoders
@@ -116,8 +118,8 @@ def test_an_endpoint_that_changed_its_model_stops_the_run(tmp_path, endpoint):
 @pytest.mark.parametrize(
     ("status", "body", "message"),
     [
-        (401, None, "401 Unauthorized"),
-        (404, None, "404"),
+        (401, None, "key was refused"),
+        (404, None, "no embedding model 'small'"),
         (200, b"<html>", "vectors"),
         (200, b'{"data": []}', "vectors"),
     ],
@@ -127,3 +129,37 @@ def test_a_bad_endpoint_is_refused_without_showing_the_key(endpoint, status, bod
     with pytest.raises(InputError, match=message) as refusal:
         load_embedder("openai:small")
     assert "sk-not" not in str(refusal.value)
+
+
+def test_any_langchain_embeddings_can_index_a_journal(tmp_path):
+    class Pointed(DeterministicFakeEmbedding):
+        def embed_query(self, text):
+            return super().embed_query(MEMORIES[2].text)
+
+    journal = Journal(tmp_path, 0, Pointed(size=64))
+    live(journal, range(9), record=lambda agent, index: workday(agent, index, EVENINGS[index]))
+    assert "Ramen house" in journal.recall([0], day(9), ["zeppelin"])[0][0]
+    journal.close()
+
+
+@pytest.mark.parametrize(("status", "stop"), [(200, r"budget of \$0.05"), (504, "HTTP 504")])
+def test_an_endpoints_calls_count_towards_the_budget(tmp_path, endpoint, status, stop):
+    def fail_later(done, total):
+        endpoint.status = status if len(endpoint.texts) > 30 else 200
+
+    options = {"agents": 3, "days": 40, "embeddings": "openai:small", "price": (10, 0), "budget": 0.05}
+    with pytest.raises(RunStopped, match=stop):
+        tg.simulate(**options, out=tmp_path / "run", progress=fail_later)
+    billed = sum(len(text) // 4 for text in endpoint.texts) * 10 / 1e6
+    used = tg.Run(tmp_path / "run").manifest["model"]
+    assert 0.01 < billed <= 0.05
+    assert billed - 0.0001 < used["dollars"] + used["unconfirmed_dollars"] <= 0.05
+    assert tg.estimate(**options).dollars > 0.05
+
+
+def test_an_endpoint_of_unknown_price_cannot_hold_a_budget(tmp_path, endpoint):
+    options = {"agents": 1, "days": 1, "budget": 1, "out": tmp_path / "run"}
+    with pytest.raises(InputError, match="No price is known for the model 'small'"):
+        tg.simulate(embeddings="openai:small", **options)
+    assert not endpoint.texts
+    assert tg.simulate(embeddings="openai:text-embedding-3-large", **options).manifest["model"]["dollars"] > 0

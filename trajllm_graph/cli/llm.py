@@ -8,7 +8,10 @@ from trajllm_graph.cli.output import given, json_option, option_group, print_jso
 from trajllm_graph.text import one_line
 
 base_url_option = click.option("--base-url", metavar="URL", help="An OpenAI-compatible server.  [default: OpenAI's]")
-model_option = click.option("--model", metavar="NAME", help="The chat model.  [default: gpt-4o-mini]")
+temperature_option = click.option("--temperature", type=float, help="From 0 to 2.  [default: the model's own]")
+model_option = option_group(
+    click.option("--model", metavar="NAME", help="The chat model.  [default: gpt-6-luna]"), temperature_option
+)
 limit_options = option_group(
     base_url_option,
     click.option("--budget", type=float, metavar="USD", help="Stop before the run costs more.  [default: 2]"),
@@ -25,6 +28,7 @@ limit_options = option_group(
 @click.argument("question")
 @click.option("--agent", type=int, required=True, help="Whom to ask.")
 @click.option("--model", metavar="NAME", help="The chat model.  [default: the run's]")
+@temperature_option
 @base_url_option
 @json_option
 def ask(folder: str, question: str, agent: int, as_json: bool, **options: Any) -> None:
@@ -67,19 +71,34 @@ def print_estimate(estimate: dict[str, Any]) -> None:
         click.echo("This run calls no model, so it costs nothing. Nothing was simulated.")
     else:
         click.echo(f"Estimate for {estimate['model']}: {_spending(estimate)}. Nothing was sent or spent.")
+    if estimate["embedding_tokens"]:
+        click.echo(f"The cost includes about {estimate['embedding_tokens']:,} more tokens, for embeddings.")
+    if estimate["thinking_tokens"]:
+        click.echo(f"That assumes {estimate['thinking_tokens']:,} tokens of thinking, which this model always does.")
+    if estimate["dollars_if_thinking"]:
+        click.echo(f"If this model thinks before it replies, expect about {_money(estimate['dollars_if_thinking'])}.")
 
 
 def print_usage(model: str, usage: dict[str, Any]) -> None:
     cached = f" {usage['cached']:,} answers came from the cache." * bool(usage["cached"])
     click.echo(f"{model}: {_spending(usage)}.{cached}")
+    if unconfirmed := usage.get("unconfirmed_dollars"):
+        click.echo(f"Calls that failed or reported no usage may have cost up to {_money(unconfirmed)} more.")
+    if unsupported := usage.get("unsupported"):
+        click.echo(f"Left out of requests, because the model or its server does not take it: {', '.join(unsupported)}.")
     causes = "; ".join(f"{cause} ({count:,})" for cause, count in list(usage["fallback_causes"].items())[:3])
-    click.echo(f"{usage['fallbacks']:,} of {usage['questions']:,} questions fell back{causes and ': ' + causes}.")
+    if usage["questions"]:
+        click.echo(f"{usage['fallbacks']:,} of {usage['questions']:,} questions fell back{causes and ': ' + causes}.")
 
 
 def _spending(usage: dict[str, Any]) -> str:
     dollars = usage["dollars"]
-    cost = "cost unknown (give --price)" if dollars is None else f"${dollars:,.{2 if dollars >= 0.1 else 4}f}"
+    cost = "cost unknown (give --price)" if dollars is None else _money(dollars)
     return f"{usage['calls']:,} calls, {usage['tokens']:,} tokens, {cost}"
+
+
+def _money(dollars: float) -> str:
+    return f"${dollars:,.{2 if dollars >= 0.1 else 4}f}"
 
 
 COMMANDS: list[click.Command] = [ask, scenario]

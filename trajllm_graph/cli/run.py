@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from trajllm_graph.cli.llm import base_url_option, limit_options, model_option, print_estimate, print_usage
+from trajllm_graph.cli.llm import (
+    base_url_option,
+    limit_options,
+    model_option,
+    print_estimate,
+    print_usage,
+    temperature_option,
+)
 from trajllm_graph.cli.output import given, json_option, option_group, print_json, print_table, progress_bar
 from trajllm_graph.files import user_path
 
@@ -94,6 +101,7 @@ def fork(folder: str, as_json: bool, **options: Any) -> None:
 @click.option("--out", required=True, metavar="FILE", help="A new .csv or .parquet file.")
 @click.option("--personas", metavar="FILE", help="Start from these people, and fill their blanks.")
 @click.option("--model", metavar="NAME", help="Have this chat model write backgrounds and lists of places.")
+@temperature_option
 @base_url_option
 @json_option
 def personas(as_json: bool, **options: Any) -> None:
@@ -152,7 +160,8 @@ def _print_summary(finished: "Run", where: str, seconds: float) -> None:
     click.echo(f"{facts['trips']:,} trips: {facts['trips_per_day']} a person a day, {facts['km_per_day']} km; {modes}.")
     click.echo(f"Choices that were not feasible, and were repaired: {facts['repairs']:,}.")
     if facts["model"]:
-        print_usage(finished.settings.model, facts["model"])
+        settings = finished.settings
+        print_usage(settings.model if settings.uses_model else settings.embeddings, facts["model"])
     click.echo("".join(f"{note}\n" for note in facts["notes"]))
 
     agent_id = _busy_agent(finished)

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from trajllm_graph.graph.context import Today
 from trajllm_graph.graph.day import add_day
 from trajllm_graph.graph.state import DayState, Lines
-from trajllm_graph.settings import Destinations, Planner
+from trajllm_graph.settings import DEFAULT_MODEL, Destinations, Planner
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 
@@ -25,7 +25,7 @@ class StudioContext(BaseModel, frozen=True):
     planner: Planner = Field("survey", description="survey needs no key; the others call the model.")
     destinations: Destinations = "physical"
     scenario: str | None = Field(None, description="A scenario file, or an example's name.")
-    model: str = Field("gpt-4o-mini", description="Its key is OPENAI_API_KEY, and its server OPENAI_BASE_URL.")
+    model: str = Field(DEFAULT_MODEL, description="Its key is OPENAI_API_KEY, and its server OPENAI_BASE_URL.")
     base_url: str | None = Field(
         None,
         description="A server on this machine instead, such as http://localhost:11434/v1.",

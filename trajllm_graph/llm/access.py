@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from trajllm_graph.errors import InputError
 from trajllm_graph.files import replacing
@@ -52,6 +52,24 @@ class Access:
         return os.environ.get("OPENAI_API_KEY", "").strip() if self.send_key else ""
 
     @property
+    def secrets(self) -> list[str]:
+        """All that must stay out of messages."""
+        login, query = self._credentials()
+        return [self.key, *(login or ()), *query.values()]
+
+    def client_options(self, need: str) -> dict[str, Any]:
+        """The arguments of an OpenAI client that makes no retries of its own. `need` begins the error for no key."""
+        import openai
+
+        if not (self.key.isascii() and self.key.isprintable()):
+            raise InputError("OPENAI_API_KEY holds characters that no key has. Copy it again.")
+        if self.url == OPENAI_URL and not self.key:
+            raise InputError(f"{need}. Set OPENAI_API_KEY, or give --base-url and a model of your own server's.")
+        login, query = self._credentials()
+        client = openai.DefaultHttpxClient(auth=login, params=query)  # which traces do not describe
+        return {"base_url": self.public_url, "api_key": self.key or "none", "max_retries": 0, "http_client": client}
+
+    @property
     def public_url(self) -> str:
         """The address without a user name, password or query."""
         parts = urlsplit(self.url)
@@ -69,6 +87,11 @@ class Access:
             name = getattr(chat, "model_name", None) or getattr(chat, "model", None)
             return {"model": OWN_MODEL + (name if isinstance(name, str) else type(chat).__name__), "base_url": None}
         return {"base_url": None if self.url == OPENAI_URL else self.public_url}
+
+    def _credentials(self) -> tuple[tuple[str, str] | None, dict[str, str]]:
+        parts = urlsplit(self.url)
+        login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+        return login, dict(parse_qsl(parts.query))
 
     def _seal(self) -> bytes:
         return hashlib.scrypt(self.key.encode(), salt=self.public_url.encode(), n=2**14, r=8, p=1).hex()[:16].encode()

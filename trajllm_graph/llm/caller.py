@@ -1,134 +1,164 @@
-"""Gets one usable reply from a model, within the budget and the rate limits, or says why there is none."""
+"""Makes paid calls, for chat or embeddings: within the budget and the rate limits, with retries, and on the record."""
 
+import queue
+import threading
 import time
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import tenacity
+from filelock import BaseFileLock, FileLock, Timeout
 
 from trajllm_graph.errors import RunStopped
-from trajllm_graph.llm import schema
-from trajllm_graph.llm.access import Access
-from trajllm_graph.llm.budget import Budget
-from trajllm_graph.llm.chat import Chat, Reply, Request
-from trajllm_graph.llm.faults import Rejected, Transient
-from trajllm_graph.llm.prices import price_of
-from trajllm_graph.llm.question import Question
+from trajllm_graph.files import replacing, when_free
+from trajllm_graph.llm.budget import Budget, Price, Tokens
+from trajllm_graph.llm.faults import Fault, Transient, Unsupported
 from trajllm_graph.llm.record import Entry, Record
-from trajllm_graph.llm.throttle import Throttle
-from trajllm_graph.settings import Settings
 
-REPLY_ATTEMPTS = 3  # for a question whose replies are unusable
-SERVER_ATTEMPTS = 4  # for a request that gets no reply; a rate limit uses up half an attempt
-PROBES = 3
+SERVER_ATTEMPTS = 4  # for a request that gets no reply; twice as many at a rate limit
 FIRST_BACKOFF_SECONDS = 0.5
-REPLY_ALLOWANCE = 3  # times the usual length
+LONGEST_PAUSE = 600
+_POLL_SECONDS = 0.05
 
-_PROBE = Question("probe", {}, schema.fields(ok={"type": "boolean"}), bool, reply_tokens=8)
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Call(Generic[Result]):
+    most: Tokens  # that it can use
+    send: Callable[[], tuple[Result, Tokens, bool]]  # its result, its tokens, and whether the server counted them
+
+
+class Throttle:
+    """Rate limits that hold across every process that shares a folder: calls in flight, and the server's pauses.
+
+    A call in flight holds one of the folder's lock files, which the system frees if its process is killed.
+    """
+
+    def __init__(self, folder: Path, concurrency: int) -> None:
+        self._pause_file = folder / "paused-until"
+        self._paused_until = 0.0
+        self._closed = threading.Event()
+        self._slots: queue.SimpleQueue[BaseFileLock] = queue.SimpleQueue()
+        for number in range(concurrency):
+            self._slots.put(FileLock(folder / f"{number}.lock", thread_local=False))
+
+    @contextmanager
+    def slot(self) -> Iterator[None]:
+        lock = self._take_slot()
+        try:
+            while (seconds := self._pause_left()) > 0:
+                self.sleep(seconds)
+            self.sleep(0)
+            yield
+        finally:
+            lock.release()
+            self._slots.put(lock)
+
+    def pause(self, seconds: float) -> None:
+        """Hold back every call, as a server's Retry-After asks."""
+        if seconds > LONGEST_PAUSE:
+            raise RunStopped(f"The model's server asks for a pause of {seconds / 60:.0f} minutes.")
+        if seconds > self._pause_left():
+            self._paused_until = time.time() + seconds
+            with replacing(self._pause_file) as scratch:
+                scratch.write_text(repr(self._paused_until))
+
+    def sleep(self, seconds: float) -> None:
+        """Raises `RunStopped` as soon as the throttle is closed."""
+        if self._closed.wait(seconds):
+            raise RunStopped("The run was stopped.")
+
+    def close(self) -> None:
+        """Wake every waiting call, and let no new one start."""
+        self._closed.set()
+
+    def _take_slot(self) -> BaseFileLock:
+        while True:
+            lock = self._slots.get()
+            try:
+                lock.acquire(blocking=False)
+                return lock
+            except Timeout:
+                self._slots.put(lock)
+            except OSError:
+                self._slots.put(lock)
+                raise
+            self.sleep(_POLL_SECONDS)
+
+    def _pause_left(self) -> float:
+        try:
+            shared = float(when_free(self._pause_file.read_text))
+        except (FileNotFoundError, ValueError):
+            shared = 0.0
+        now = time.time()
+        return max(self._paused_until, shared if shared <= now + LONGEST_PAUSE else 0.0) - now
 
 
 class Caller:
-    def __init__(self, settings: Settings, access: Access, folder: Path, record: Record, throttle: Throttle) -> None:
-        self._price = price_of(settings)
-        self._chat = Chat(settings, access)
-        self._budget = Budget(folder, settings, access, self._price)
-        self._record = record
-        self._tolerant = settings.max_fallback_share == 1
-        self._last_answered = 0.0  # when the latest request to get a reply was sent
-        self._throttle = throttle
+    """Calls go one at a time until one is billed, so that the rest benefit from what it shows of the server."""
 
-    def resolve(self, question: Question, key: str) -> Entry:
-        """The question's outcome, for the record. A call that gave none is recorded here."""
-        request = first = self._request(question, seed=int(key[:7], 16))
-        attempt = 1
+    def __init__(self, budget: Budget, price: Price | None, throttle: Throttle, record: Record) -> None:
+        self.budget, self.throttle, self.record, self._price = budget, throttle, record, price
+        self.last_answered = 0.0  # when the latest request to get a reply was sent
+        self._first_call, self._billed = threading.Lock(), False
+
+    def call(self, kind: str, partition: str, prepare: Callable[[], Call[Result]]) -> Result:
+        """`call_once`, repeated with growing pauses while the fault is `Transient`."""
+        backoff = tenacity.wait_exponential(FIRST_BACKOFF_SECONDS) + tenacity.wait_random(0, FIRST_BACKOFF_SECONDS)
+
+        def fault(state: Any) -> Any:
+            return state.outcome.exception()
+
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Transient),
+            stop=lambda state: state.attempt_number >= SERVER_ATTEMPTS * (2 if fault(state).status == 429 else 1),
+            wait=lambda state: 0 if fault(state).retry_after else backoff(state),  # the throttle keeps that pause
+            sleep=self.throttle.sleep,
+            reraise=True,
+        )
+        return retrying(self.call_once, kind, partition, prepare)
+
+    def call_once(self, kind: str, partition: str, prepare: Callable[[], Call[Result]]) -> Result:
+        """Wait for a turn, then `prepare` a call and send it. Raises a `Fault` or `RunStopped`."""
         while True:
             try:
-                reply = self._send_patiently(request, question.partition)
-            except (Transient, Rejected) as fault:
-                return Entry(kind=question.kind, key=key, fallback=str(fault))
-            call, flaw = self._entry(question.kind, reply), _flaw(question, reply)
-            if flaw is None or attempt == REPLY_ATTEMPTS:
-                return call.model_copy(update={"key": key, "reply": None if flaw else reply.text, "fallback": flaw})
-            self._record.add(question.partition, call)
-            request, attempt = _corrected(first, request, flaw), attempt + 1
+                with self._alone_at_first(), self.throttle.slot():
+                    return self._send(kind, partition, prepare())
+            except Unsupported:
+                continue  # `prepare` leaves that part out from now on
 
-    def close(self) -> None:
-        self._budget.close()
-        self._chat.close()
-
-    def _request(self, question: Question, seed: int) -> Request:
-        max_tokens = REPLY_ALLOWANCE * question.reply_tokens + self._chat.spare_tokens
-        return Request(question.kind, question.messages, question.schema, max_tokens, seed)
-
-    def _send_patiently(self, request: Request, partition: str) -> Reply:
-        failures = 0.0
-        while True:
-            try:
-                return self._send(request, partition)
-            except Transient as fault:
-                failures += 0.5 if fault.status == 429 else 1
-                if failures >= SERVER_ATTEMPTS:
-                    self._stop_in_outage(fault, partition)
-                    if failures >= SERVER_ATTEMPTS + 1:  # one more try, in case an outage has only just ended
-                        raise
-                elif fault.retry_after is None:
-                    jitter = 0.75 + request.seed % 100 / 200
-                    self._throttle.sleep(FIRST_BACKOFF_SECONDS * 2 ** (failures - 1) * jitter)
-
-    def _stop_in_outage(self, fault: Transient, partition: str) -> None:
-        """A request that keeps failing earns a fallback only if the server answers others."""
-        if self._tolerant and not fault.unreachable:
-            return
-        since = time.monotonic()
-        for probe in range(PROBES):
-            self._throttle.sleep(FIRST_BACKOFF_SECONDS * 2**probe)
-            if self._last_answered > since or self._answers_probe(partition):
+    @contextmanager
+    def _alone_at_first(self) -> Iterator[None]:
+        with self._first_call:
+            if not self._billed:
+                yield
                 return
-        advice = "Wait, or lower --concurrency." if fault.status == 429 else "Check that its server is running."
-        raise RunStopped(f"There is no answer from {self._chat.where} ({fault}). {advice}")
+        yield
 
-    def _answers_probe(self, partition: str) -> bool:
+    def _send(self, kind: str, partition: str, call: Call[Result]) -> Result:
+        reserved, used, confirmed = self.budget.reserve(call.most), Tokens(), True
+        entry = Entry(kind=kind)
         try:
-            self._record.add(partition, self._entry(_PROBE.kind, self._send(self._request(_PROBE, 0), partition)))
-        except Transient:
-            return False
-        return True
-
-    def _send(self, request: Request, partition: str) -> Reply:
-        most = request.most_prompt_tokens, request.max_tokens
-        with self._throttle.slot():
-            reserved, billed = self._budget.reserve(*most), (0, 0)
-            try:
-                self._throttle.sleep(0)
-                sent, reply = time.monotonic(), self._chat.send(request)
-                billed = reply.prompt_tokens, reply.reply_tokens
-            except (Transient, Rejected) as fault:
-                if isinstance(fault, Transient) and fault.timed_out:
-                    billed = most  # the server may yet finish it, and charge for it
-                if isinstance(fault, Transient) and fault.retry_after is not None:
-                    self._throttle.pause(fault.retry_after)
-                self._record.add(partition, Entry(kind=request.kind, calls=1))
-                raise
-            finally:
-                self._budget.settle(reserved, *billed)
-        self._last_answered = max(self._last_answered, sent)
-        return reply
-
-    def _entry(self, kind: str, reply: Reply) -> Entry:
-        tokens = reply.prompt_tokens, reply.reply_tokens
-        dollars = self._price.of(*tokens) if self._price else None
-        return Entry(kind=kind, calls=1, prompt_tokens=tokens[0], reply_tokens=tokens[1], dollars=dollars)
-
-
-def _flaw(question: Question, reply: Reply) -> str | None:
-    """Why a reply cannot be used. One that was cut off in the white space after its answer still can."""
-    try:
-        question.answer(reply.text)
-    except ValueError as error:
-        return reply.flaw or str(error)
-    return None
-
-
-def _corrected(first: Request, last: Request, flaw: str) -> Request:
-    *before, (role, data) = first.messages
-    messages = [*before, (role, f"{data}\nYour last reply could not be used ({flaw}). Try again.")]
-    max_tokens = last.max_tokens * (2 if flaw == "cut off" else 1)
-    return replace(last, messages=messages, max_tokens=max_tokens, seed=last.seed + 1)
+            self.throttle.sleep(0)
+            sent = time.monotonic()
+            result, used, confirmed = call.send()
+            entry.calls, self.last_answered = 1, max(self.last_answered, sent)
+            return result
+        except Fault as fault:
+            entry.calls, confirmed = 1, not fault.billable
+            entry.unsupported = str(fault) if isinstance(fault, Unsupported) else None
+            if isinstance(fault, Transient) and fault.retry_after:
+                self.throttle.pause(fault.retry_after)
+            raise
+        finally:
+            charged = self.budget.settle(reserved, call.most, used, confirmed)
+            self._billed = self._billed or any(used) or not confirmed
+            entry.prompt_tokens, entry.reply_tokens = used.prompt, used.reply
+            entry.dollars = self._price(used) if self._price else None
+            entry.unconfirmed_dollars = 0 if entry.dollars is None else charged - entry.dollars
+            if entry.calls:
+                self.record.add(partition, entry)

@@ -1,12 +1,11 @@
-"""One request to a LangChain chat model."""
+"""One request to a LangChain chat model, in the form that its server accepts."""
 
 import json
+import re
+import warnings
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
 
-import openai
-from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatResult
 from langchain_core.runnables import RunnableConfig
@@ -14,15 +13,28 @@ from langchain_openai import ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import PrivateAttr, SecretStr
 
-from trajllm_graph.errors import InputError, RunStopped
+from trajllm_graph.errors import InputError
 from trajllm_graph.llm.access import OPENAI_URL, OWN_MODEL, Access, unwrapped
-from trajllm_graph.llm.faults import classify
-from trajllm_graph.llm.question import Message, response_format, rough_tokens, wire_text
-from trajllm_graph.llm.schema import Schema
+from trajllm_graph.llm.budget import Tokens
+from trajllm_graph.llm.faults import Refused, Unsupported, classify, redacted
+from trajllm_graph.llm.question import Message, response_format, rough_tokens, wire_text, with_schema
+from trajllm_graph.llm.schema import Schema, without_limits
 from trajllm_graph.settings import Settings
 
-REASONING_TOKENS = 4000  # a reasoning model's thoughts count towards the limit on its reply
-_FLAWED_ENDINGS = {"length": "cut off", "content_filter": "refusal"}
+_NOT_ACCEPTED = "(?=.*(support|unknown|unrecognized|not permitted|not allowed|extra|both|same time))"
+# The parts of a request that some server refuses, each with the words of its complaint, in the order of giving them up.
+_OPTIONAL = {
+    "seed": r"\bseed\b",  # Gemini
+    "temperature": "temperature",  # reasoning models
+    "reasoning_effort": "reasoning",
+    "max_tokens": _NOT_ACCEPTED + ".*max_tokens",  # OpenAI's reasoning models; Ollama reads only this one
+    "max_completion_tokens": _NOT_ACCEPTED + ".*max_completion_tokens",
+    "schema limits": "maxLength|pattern|minItems|maxItems|too many states",  # Azure, Gemini
+    "response_format": "response_format|json_schema",
+}
+_LIMITS = {"max_tokens", "max_completion_tokens"}
+_LIMIT_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens", "num_predict")
+_CUT_OFF, _REFUSAL = {"length", "max_tokens", "max_output_tokens"}, {"content_filter", "refusal"}
 
 
 @dataclass(frozen=True)
@@ -33,139 +45,176 @@ class Request:
     max_tokens: int
     seed: int
 
-    @property
-    def most_prompt_tokens(self) -> int:
-        """No token is shorter than a byte; the rest allows for the server's chat template."""
-        return len(wire_text(self.messages, self.schema).encode()) + 64
-
 
 @dataclass(frozen=True)
 class Reply:
     text: str
-    prompt_tokens: int
-    reply_tokens: int
-    flaw: str | None = None  # "cut off" or "refusal"
+    tokens: Tokens
+    counted: bool  # by the server, rather than by us
+    flaw: str | None  # "cut off" or "refusal"
+
+
+def profile_of(model: str) -> dict[str, Any]:
+    """What LangChain knows of an OpenAI model, also under a name such as openai/gpt-6-luna. Empty for any other."""
+    return dict(ChatOpenAI(model=model.rpartition("/")[2], api_key=SecretStr("none")).profile or {})
+
+
+def thinks(model: str) -> bool | None:
+    """Whether a run's model thinks before it replies, with its reasoning turned as low as it goes. None if unknown."""
+    profile = profile_of(model.removeprefix(OWN_MODEL))
+    if not profile.get("reasoning_output"):
+        return profile.get("reasoning_output")
+    return model.startswith(OWN_MODEL) or "none" not in profile.get("reasoning_effort_levels", ())
 
 
 class Chat:
+    """A part of a request that the server refuses is left out of all later ones."""
+
     def __init__(self, settings: Settings, access: Access) -> None:
-        own = access.chat is not None
-        self.where = f"model {settings.model!r}" + ("" if own else f" at {access.public_url}")
-        self._model = access.chat if access.chat is not None else _connect(settings, access, self.where)
-        self._own, self._inner = own, unwrapped(self._model)
-        reasons = (getattr(self._inner, "profile", None) or {}).get("reasoning_output")
-        self.spare_tokens = REASONING_TOKENS if reasons else 0
+        self._own = access.chat is not None
+        self.where = f"model {settings.model!r}" + ("" if self._own else f" at {access.public_url}")
+        self._model: Any = _without_retries(access.chat) if self._own else _connect(settings, access, self.where)
+        self._inner = unwrapped(self._model)
+        keys = [value for value in vars(self._inner).values() if isinstance(value, SecretStr)]
+        self._secrets = [key for key in map(SecretStr.get_secret_value, keys) if len(key) >= 8]  # not "none"
+        profile = getattr(self._inner, "profile", None) or profile_of(settings.model.removeprefix(OWN_MODEL))
+        self.thinks = bool(profile.get("reasoning_output") if self._own else thinks(settings.model))
+        efforts = () if self._own else profile.get("reasoning_effort_levels", ())
+        self._options = {"temperature": settings.temperature, "reasoning_effort": next(iter(efforts), None)}
+        warnings.filterwarnings("ignore", ".*OpenAI's structured output feature")  # a refusal that is handled here
+        self.unsupported: set[str] = set()
+        if settings.temperature is not None and profile.get("temperature") is False:
+            self.unsupported.add("temperature")
+        if isinstance(self._inner, BaseChatOpenAI) and str(self._inner.root_client.base_url).startswith(OPENAI_URL):
+            self._options["max_tokens"] = None
+
+    def most_tokens(self, request: Request) -> Tokens:
+        """No token is shorter than a byte; the rest of the prompt allows for the server's chat template."""
+        return Tokens(len(wire_text(request.messages, request.schema).encode()) + 64, self._limit(request))
 
     def send(self, request: Request) -> Reply:
-        """Raises `Transient`, `Rejected` or `RunStopped`."""
+        """Raises a `Fault` or `RunStopped`."""
+        config, options = RunnableConfig(run_name=f"model:{request.kind}"), self._request_options(request)
         try:
-            return _reply(self._invoke(request), request)
-        except openai.LengthFinishReasonError as error:
-            usage = error.completion.usage
-            spent = (
-                (usage.prompt_tokens, usage.completion_tokens)
-                if usage
-                else (_prompt_tokens(request), request.max_tokens)
-            )
-            return Reply("", *spent, flaw="cut off")
-        except openai.ContentFilterFinishReasonError:
-            return Reply("", _prompt_tokens(request), 0, flaw="refusal")
+            invoke = self._invoke_openai if isinstance(self._inner, BaseChatOpenAI) else self._invoke_other
+            message = invoke(request, config, options)
         except Exception as error:
-            key = getattr(self._inner, "openai_api_key", None)
-            secrets = (key.get_secret_value(),) if isinstance(key, SecretStr) else ()
-            raise classify(error, self.where, secrets) from None
+            fault = classify(error, self.where, self._secrets)
+            if isinstance(fault, Refused) and (part := self._blamed(fault.complaint, options)):
+                self.unsupported.add(part)
+                raise Unsupported(part) from None
+            raise fault from None
+        return self._reply(message, request)
 
     def close(self) -> None:
-        if not self._own and isinstance(self._model, ChatOpenAI):
+        if not self._own:
             self._model.root_client.close()
 
-    def _invoke(self, request: Request) -> Any:
-        config = RunnableConfig(run_name=f"model:{request.kind}")
-        if isinstance(self._inner, BaseChatOpenAI):
-            form = response_format(request.kind, request.schema)
-            seed = {} if self._inner.use_responses_api else {"seed": request.seed}
-            options: dict[str, Any] = {
-                "response_format": form,
-                "max_tokens": request.max_tokens,
-                "stream": False,
-            } | seed
-            return self._model.invoke(request.messages, config, **options)
+    def _limit(self, request: Request) -> int:
+        """A limit that the user set on another provider's model stays, since its thinking may depend on it."""
+        fields = () if isinstance(self._inner, BaseChatOpenAI) else _LIMIT_FIELDS
+        layers = getattr(self._model, "kwargs", {}), vars(self._inner)
+        given = (layer.get(name) for layer in layers for name in fields)
+        return next((limit for limit in given if isinstance(limit, int) and limit > 0), request.max_tokens)
+
+    def _request_options(self, request: Request) -> dict[str, Any]:
+        options = dict.fromkeys(_LIMITS, self._limit(request)) | {"seed": request.seed} | self._options
+        options |= {"schema limits": True, "response_format": True}
+        return {name: value for name, value in options.items() if value is not None and name not in self.unsupported}
+
+    def _blamed(self, complaint: str, options: dict[str, Any]) -> str | None:
+        """The part of a request that a server complains of. The last limit on the reply is never given up."""
+        limits = _LIMITS & options.keys() - self.unsupported
+        for part, words in _OPTIONAL.items():
+            if part in options and limits != {part} and re.search(words, complaint, re.IGNORECASE | re.DOTALL):
+                return part
+        return None
+
+    def _invoke_openai(self, request: Request, config: RunnableConfig, options: dict[str, Any]) -> Any:
+        body = {name: value for name, value in options.items() if name != "schema limits"}
+        if "response_format" in body:
+            schema = request.schema if "schema limits" in options else without_limits(request.schema)
+            body["response_format"] = response_format(request.kind, schema)
+        if self._inner._use_responses_api({}):
+            known = {name: body[name] for name in body.keys() & {"response_format", "temperature"}}
+            return self._model.invoke(request.messages, config, stream=False, max_tokens=request.max_tokens, **known)
+        # As `extra_body` nothing is renamed, and a reply that is cut off is returned, not raised.
+        theirs = getattr(self._model, "kwargs", {}).get("extra_body") or self._inner.extra_body or {}
+        return self._model.invoke(request.messages, config, stream=False, extra_body=theirs | body)
+
+    def _invoke_other(self, request: Request, config: RunnableConfig, options: dict[str, Any]) -> Any:
+        limit = {name: self._limit(request) for name in _LIMIT_FIELDS}
+        model = _with_fields(self._model, limit | {name: options[name] for name in options.keys() & {"temperature"}})
+        schema = request.schema if "schema limits" in options else without_limits(request.schema)
+        if "response_format" not in options:
+            return model.invoke(request.messages, config)
         try:
-            titled = {"title": request.kind, "description": "The reply.", **request.schema}
-            structured = self._model.with_structured_output(titled, include_raw=True)
+            titled = {"title": request.kind, "description": "The reply.", **schema}
+            structured = model.with_structured_output(titled, include_raw=True)
         except (NotImplementedError, AttributeError):
-            *before, (role, last) = request.messages
-            told = f"{last}\nReply with JSON alone, to this schema: {json.dumps(request.schema)}"
-            return self._model.invoke([*before, (role, told)], config)
-        result: Any = structured.invoke(request.messages, config)
-        return result["raw"]
+            self.unsupported.add("response_format")
+            return model.invoke(with_schema(request.messages, request.schema), config)
+        return structured.invoke(request.messages, config)["raw"]
+
+    def _reply(self, message: AIMessage, request: Request) -> Reply:
+        calls, metadata = getattr(message, "tool_calls", None), getattr(message, "response_metadata", {})
+        text = json.dumps(calls[0]["args"]) if calls else str(getattr(message, "text", message))
+        text = redacted(text, self._secrets)
+        endings = {str(metadata.get(name)).lower() for name in ("finish_reason", "stop_reason", "done_reason")}
+        endings.add((metadata.get("incomplete_details") or {}).get("reason", ""))
+        refused = endings & _REFUSAL or getattr(message, "additional_kwargs", {}).get("refusal")
+        flaw = "refusal" if refused else "cut off" if endings & _CUT_OFF else None
+        usage = getattr(message, "usage_metadata", None)
+        if not (usage and usage["input_tokens"]):
+            written = request.max_tokens if flaw == "cut off" else rough_tokens(text)
+            return Reply(text, Tokens(rough_tokens(wire_text(request.messages, request.schema)), written), False, flaw)
+        prompt, details = usage["input_tokens"], usage.get("input_token_details", {})
+        written = max(usage["output_tokens"], usage["total_tokens"] - prompt)  # some count thinking only in the total
+        read = min(details.get("cache_read", 0), prompt)
+        stored = min(details.get("cache_creation", 0), prompt - read)
+        return Reply(text, Tokens(prompt, written, read, stored), True, flaw)
 
 
 class _DiscreetChatOpenAI(ChatOpenAI):
     """Servers may quote a key in an error. This takes it out before LangChain's tracers see it."""
 
-    _where: str = PrivateAttr("")
-    _secrets: tuple[str, ...] = PrivateAttr(())
-    _withheld: str | None = PrivateAttr(None)  # the address that was denied the user's key
+    _where: str = PrivateAttr()
+    _access: Access = PrivateAttr()
 
     def _get_request_payload(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        """The SDK sends `extra_body` as it is. Checking these two against its types is a fifth of a call's work."""
+        """The SDK sends `extra_body` as it is. Checking messages against its types is much of a call's work."""
         payload = super()._get_request_payload(*args, **kwargs)
-        body = {name: payload.pop(name) for name in ("messages", "response_format")}
-        return payload | {"messages": [], "extra_body": body}
+        return payload | {"messages": [], "extra_body": payload["extra_body"] | {"messages": payload["messages"]}}
 
     def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
         try:
             return super()._generate(*args, **kwargs)
         except Exception as error:
-            if self._withheld and getattr(error, "status_code", None) in (401, 403):
-                raise RunStopped(
-                    f"This run names the server {self._withheld}, which wants a key. "
-                    "If you trust it with yours, say so by giving that address as --base-url."
-                ) from None
-            raise classify(error, self._where, self._secrets) from None
+            raise classify(error, self._where, self._access.secrets, not self._access.send_key) from None
 
 
-def _connect(settings: Settings, access: Access, where: str) -> BaseChatModel:
-    _check_usable(settings, access)
-    parts = urlsplit(access.url)
-    login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
-    query = dict(parse_qsl(parts.query))
-    model = _DiscreetChatOpenAI(
-        model=settings.model,
-        base_url=access.public_url,
-        api_key=SecretStr(access.key or "none"),
-        timeout=settings.timeout,
-        max_retries=0,
-        use_responses_api=False,
-        http_client=openai.DefaultHttpxClient(auth=login, params=query),  # which traces do not describe
-    )
-    model._where, model._secrets = where, (access.key, *(login or ()), *query.values())
-    model._withheld = None if access.send_key else access.public_url
-    return model
-
-
-def _check_usable(settings: Settings, access: Access) -> None:
+def _connect(settings: Settings, access: Access, where: str) -> ChatOpenAI:
     if settings.model.startswith(OWN_MODEL):
         name = settings.model.removeprefix(OWN_MODEL)
         raise InputError(f"This run was given its model ({name}) as a LangChain object. Pass it again, as model=.")
-    if not (access.key.isascii() and access.key.isprintable()):
-        raise InputError("OPENAI_API_KEY holds characters that no key has. Copy it again.")
-    if access.url == OPENAI_URL and not access.key:
-        raise InputError(
-            "This needs a model. Set OPENAI_API_KEY, or give --base-url and --model for a server of your own."
-        )
+    options = access.client_options("This needs a model")
+    model = _DiscreetChatOpenAI(model=settings.model, timeout=settings.timeout, use_responses_api=False, **options)
+    model._where, model._access = where, access
+    return model
 
 
-def _reply(message: AIMessage, request: Request) -> Reply:
-    calls = getattr(message, "tool_calls", None)
-    text = json.dumps(calls[0]["args"]) if calls else str(getattr(message, "text", message))
-    ending = getattr(message, "response_metadata", {}).get("finish_reason", "")
-    flaw = "refusal" if getattr(message, "additional_kwargs", {}).get("refusal") else _FLAWED_ENDINGS.get(ending)
-    if (usage := getattr(message, "usage_metadata", None)) and usage["input_tokens"]:
-        return Reply(text, usage["input_tokens"], usage["output_tokens"], flaw)
-    return Reply(text, _prompt_tokens(request), rough_tokens(text), flaw)
+def _without_retries(model: Any) -> Any:
+    """A retry inside the user's model would be billed unseen, so the caller makes them all."""
+    changes: dict[str, Any] = {"max_retries": 0, "max_attempt_number": 1}
+    if isinstance(inner := unwrapped(model), BaseChatOpenAI):
+        root = inner.root_client.with_options(max_retries=0)
+        changes |= {"root_client": root, "client": root.chat.completions, "max_tokens": None}
+    return _with_fields(model, changes)
 
 
-def _prompt_tokens(request: Request) -> int:
-    return rough_tokens(wire_text(request.messages, request.schema))
+def _with_fields(model: Any, values: dict[str, Any]) -> Any:
+    """A model with those of the fields that it, or a model that it wraps, has. The user's object is not changed."""
+    update = {name: value for name, value in values.items() if name in getattr(type(model), "model_fields", ())}
+    if hasattr(model, "bound"):
+        update["bound"] = _with_fields(model.bound, values)
+    return model.model_copy(update=update) if update else model

@@ -3,7 +3,7 @@
 import contextvars
 import tempfile
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -14,13 +14,14 @@ from filelock import FileLock
 
 from trajllm_graph.errors import RunStopped, TrajLLMError
 from trajllm_graph.llm.access import Access
-from trajllm_graph.llm.question import Answer, Question
-from trajllm_graph.llm.record import Entry, Record
-from trajllm_graph.llm.throttle import Throttle
+from trajllm_graph.llm.budget import Budget, price_of
+from trajllm_graph.llm.caller import Caller, Throttle
+from trajllm_graph.llm.question import Answer, Question, rough_tokens, wire_text
+from trajllm_graph.llm.record import OUT_OF_THINKING_ROOM, Entry, Record
 from trajllm_graph.settings import Settings
 
 if TYPE_CHECKING:
-    from trajllm_graph.llm.caller import Caller
+    from trajllm_graph.llm.resolver import Resolver
 
 EARLY_LEEWAY = 4  # so that a few unlucky replies do not stop a run that would end within its limit
 
@@ -38,7 +39,7 @@ class Llm:
         self._cache = Record(access.cache) if access.cache else None
         self._access = access
         self._throttle = Throttle(self.folder / "locks", settings.concurrency)
-        self._caller: Caller | None = None
+        self._resolver: Resolver | None = None
         # Twice the calls in flight, so that a call that is backing off leaves no slot idle.
         self._pool = ThreadPoolExecutor(2 * settings.concurrency, thread_name_prefix="llm")
         self._lock = threading.Lock()
@@ -46,15 +47,23 @@ class Llm:
         self._fallbacks: Counter[str | None] = Counter()  # by cause
         self._stopped: BaseException | None = None
 
-    def connect(self) -> "Caller":
+    def connect(self) -> "Resolver":
         """Check the key and the price. A run that is replayed from a record needs neither, so this waits for a call."""
-        from trajllm_graph.llm.caller import Caller
+        from trajllm_graph.llm.chat import Chat
+        from trajllm_graph.llm.resolver import Resolver
 
         with self._lock:
-            if self._caller is None:
-                self._caller = Caller(self._settings, self._access, self.folder, self._record, self._throttle)
-                self._cleanup.callback(self._caller.close)
-            return self._caller
+            if self._resolver is None:
+                settings, price = self._settings, price_of(self._settings)
+                chat = Chat(settings, self._access)
+                self._cleanup.callback(chat.close)
+                budget = Budget(self.folder, settings, self._access, settings.model, price)
+                self._cleanup.callback(budget.release)
+                for part in chat.unsupported:
+                    self._record.add("once", Entry(kind="options", unsupported=part))
+                caller = Caller(budget, price, self._throttle, self._record)
+                self._resolver = Resolver(chat, caller, tolerant=settings.max_fallback_share == 1)
+            return self._resolver
 
     def ask(self, question: Question[Answer]) -> Answer | None:
         """The answer, from the record if it is there. None is a fallback: the caller decides without the model."""
@@ -94,10 +103,11 @@ class Llm:
         """Stop if the share of fallbacks is over the limit, by more than `leeway` standard errors."""
         limit, fallbacks = self._settings.max_fallback_share, self._fallbacks.total()
         if fallbacks > limit * self._questions + leeway * (limit * (1 - limit) * self._questions) ** 0.5:
+            cause = self._fallbacks.most_common(1)[0][0]
+            remedy = "the model's thinking turned off or down" if cause == OUT_OF_THINKING_ROOM else "a better model"
             raise RunStopped(
-                f"{fallbacks} of {self._questions} questions got no usable reply and fell back (most often: "
-                f"{self._fallbacks.most_common(1)[0][0]}), which is more than --max-fallback-share {limit:g}. "
-                "Start again with a better model, or raise the limit."
+                f"{fallbacks} of {self._questions} questions got no usable reply and fell back (most often: {cause}), "
+                f"which is more than --max-fallback-share {limit:g}. Start again with {remedy}, or raise the limit."
             )
 
     def stop(self, cause: BaseException) -> None:
@@ -119,15 +129,13 @@ class Llm:
         self.close()
 
     def _outcome(self, question: Question) -> Entry:
-        key = question.key(self._settings.model, self._settings.seed)
+        key = question.key(self._settings.model, self._settings.seed, self._settings.temperature)
         if outcome := self._record.find(question.partition, key):
             return outcome
         if self._cache and (found := self._cache.find(question.partition, key)):
             outcome = Entry(kind=found.kind, key=key, reply=found.reply, fallback=found.fallback, cached=True)
-        else:
-            outcome = self.connect().resolve(question, key)
-        self._record.add(question.partition, outcome)
-        return outcome
+            return self._record.add(question.partition, outcome, asker=question.asker, prompt=question.messages)
+        return self.connect().resolve(question, key)
 
     def _count(self, outcome: Entry) -> None:
         with self._lock:
@@ -135,3 +143,20 @@ class Llm:
             if outcome.reply is None:
                 self._fallbacks[outcome.fallback] += 1
             self.check_fallbacks(EARLY_LEEWAY)
+
+
+class DryRun(Llm):
+    """Counts the questions that a run would ask. Each falls back, so the survey planner and templates stand in."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings, Access())
+        self.by_partition: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def ask(self, question: Question[Any]) -> None:
+        prompt = rough_tokens(wire_text(question.messages, question.schema))
+        self.by_partition[question.partition].update(calls=1, prompt_tokens=prompt, reply_tokens=question.reply_tokens)
+
+    def submit(self, work: Callable[..., Result], *args: Any) -> Future[Result]:
+        future: Future[Result] = Future()
+        future.set_result(work(*args))
+        return future

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 import jinja2
 
-from trajllm_graph.llm.schema import Schema, conform
+from trajllm_graph.llm.schema import Mismatch, Schema, conform
 from trajllm_graph.resources import resource
 from trajllm_graph.text import one_line
 
@@ -53,18 +53,30 @@ class Question(Generic[Answer]):
         data = _TEMPLATES.get_template(self.kind).render(self.facts)
         return [("system", _prompt(self.kind)[0]), ("user", data.strip())]
 
-    def key(self, model: str, seed: int) -> str:
-        content = json.dumps([model, seed, self.partition, self.asker, self.messages, self.schema])
+    def key(self, model: str, seed: int, temperature: float | None = None) -> str:
+        """What a recorded reply is found by. Changing it would make every stored run pay again."""
+        parts = [model, seed, self.partition, self.asker, self.messages, self.schema]
+        content = json.dumps(parts if temperature is None else [*parts, temperature])
         return hashlib.blake2b(content.encode(), digest_size=16).hexdigest()
 
     def answer(self, reply: str) -> Answer:
         """Reads the first JSON object after any thinking aloud, whatever fence or prose is around it."""
-        said = reply if reply.lstrip().startswith("{") else reply.rpartition("</think>")[2]
+        said = after_thinking(reply)
         try:
             value, _ = json.JSONDecoder().raw_decode(said, said.index("{"))
         except (ValueError, RecursionError):
-            raise ValueError("the reply is not JSON") from None
+            raise Mismatch("the reply is not JSON") from None
         return self.read(conform(value, self.schema))
+
+
+def after_thinking(reply: str) -> str:
+    return reply if reply.lstrip().startswith("{") else reply.rpartition("</think>")[2]
+
+
+def with_schema(messages: list[Message], schema: Schema) -> list[Message]:
+    """The messages with the schema spelt out, for a server that does not enforce it."""
+    (role, instructions), *data = messages
+    return [(role, f"{instructions} Keep to this JSON Schema: {json.dumps(schema, separators=(',', ':'))}"), *data]
 
 
 def response_format(name: str, schema: Schema) -> dict[str, Any]:

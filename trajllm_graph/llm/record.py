@@ -1,4 +1,4 @@
-"""The record of every call, reply and fallback: one JSON line each, only ever appended.
+"""The record of every call, prompt, reply and fallback: one JSON line each, only ever appended.
 
 Each process writes files of its own, in one folder for each partition, so only the current day is held in memory.
 """
@@ -13,11 +13,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
+OUT_OF_THINKING_ROOM = "cut off while thinking"  # a cause of fallbacks
 _PARTITIONS_HELD = 3
 
 
 class Entry(BaseModel):
-    """A call, a question's outcome, or both."""
+    """A call or a question's outcome, or in an older record both."""
 
     kind: str
     key: str | None = None  # set on an outcome
@@ -28,6 +29,8 @@ class Entry(BaseModel):
     prompt_tokens: int = 0
     reply_tokens: int = 0
     dollars: float | None = 0.0  # None if the price is unknown
+    unconfirmed_dollars: float = 0.0  # also counted against the budget, where the server gave no usage
+    unsupported: str | None = None  # a part of the request that the model does not accept
 
 
 class Record:
@@ -51,13 +54,15 @@ class Record:
         with self._lock:
             self._outcomes.pop(partition, None)
 
-    def add(self, partition: str, entry: Entry) -> None:
-        """One write in append mode. The line break comes first, so that a line torn by a crash spoils no other."""
+    def add(self, partition: str, entry: Entry, **for_readers: Any) -> Entry:
+        """Append an entry. `for_readers`, such as its prompt, goes on the same line and is never loaded again."""
+        line = json.dumps(entry.model_dump(exclude_defaults=True) | for_readers)
         path = self._folder / partition / self._name
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("ab") as file:
-            file.write(b"\n" + json.dumps(entry.model_dump(exclude_defaults=True)).encode())
+            file.write(b"\n" + line.encode())  # the break comes first, so that a line torn by a crash spoils no other
         self._outcomes.get(partition, {})[entry.key] = entry
+        return entry
 
 
 def usage(folder: Path) -> dict[str, Any]:
@@ -65,16 +70,21 @@ def usage(folder: Path) -> dict[str, Any]:
     kinds: dict[str, Counter[str]] = {}
     causes: Counter[str] = Counter()
     dollars: float | None = 0.0
+    unconfirmed, unsupported = 0.0, set()
     for entry in _entries(folder.glob("replies/*/*.jsonl")):
         kinds.setdefault(entry.kind, Counter()).update(_counts(entry))
         causes.update([entry.fallback] if entry.fallback else [])
         dollars = None if dollars is None or entry.dollars is None else dollars + entry.dollars
+        unconfirmed += entry.unconfirmed_dollars
+        unsupported.add(entry.unsupported)
     totals = {name: sum(counts[name] for counts in kinds.values()) for name in _counts(Entry(kind=""))}
     return {
         **totals,
         "dollars": None if dollars is None else round(dollars, 6),
+        "unconfirmed_dollars": round(unconfirmed, 6),
+        "unsupported": sorted(filter(None, unsupported)),
         "fallback_causes": dict(causes.most_common(10)),
-        "by_kind": {kind: dict(counts) for kind, counts in sorted(kinds.items())},
+        "by_kind": {kind: dict(counts) for kind, counts in sorted(kinds.items()) if counts.total()},
     }
 
 

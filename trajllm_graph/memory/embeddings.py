@@ -1,43 +1,50 @@
-"""The embedders that `--embeddings` names."""
+"""Unit vectors for memories and queries, from any LangChain `Embeddings` or the one that `--embeddings` names."""
 
 import base64
 import threading
-import zlib
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from trajllm_graph.errors import InputError, RunStopped
 from trajllm_graph.llm.access import Access
-from trajllm_graph.memory import encoders
 from trajllm_graph.memory.record import Memory
-from trajllm_graph.memory.words import terms, topics
+from trajllm_graph.settings import Settings
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
 
 HASH = "hash"
 ENDPOINT = "openai:"
-_HASH_DIMENSIONS = 256
 
 
 class Embedder:
-    """Turns texts into unit vectors. It loads and calls nothing until it is first used.
+    """Wraps an `Embeddings` object. Given a name instead, it loads and calls nothing until it is first used.
 
     `may_download` is for a name that the user gave, as against one that a run's settings hold.
     """
 
-    def __init__(self, name: str, access: Access | None = None, may_download: bool = False) -> None:
-        self.name, self._access, self._may_download = name, access, may_download
-        self.is_model = name != HASH
-        self._encode: encoders.Encode | None = None if self.is_model else _hash_terms
+    def __init__(self, source: "str | Embeddings", access: Access | None = None, may_download: bool = False) -> None:
+        self.name = source if isinstance(source, str) else type(source).__name__
+        self.is_model = source != HASH
+        self._source, self._access, self._may_download = source, access, may_download
         self._loading = threading.Lock()
         self._dimensions: int | None = None
 
-    def embed(self, texts: Sequence[str]) -> np.ndarray:
+    @property
+    def embeddings(self) -> "Embeddings":
         with self._loading:
-            self._encode = self._encode or self._load()
-        vectors = self._checked(np.asarray(self._encode(texts), np.float32))
-        return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12))
+            if isinstance(self._source, str):
+                self._source = _named(self._source, self._access, self._may_download)
+            return self._source
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        return self._unit(self.embeddings.embed_documents(list(texts)))
+
+    def embed_query(self, text: str) -> np.ndarray:
+        return self._unit(self.embeddings.embed_query(text))
 
     def vectors_of(self, memories: Sequence[Memory]) -> np.ndarray:
         """A model's vectors are made once and kept in their records, so a resume ranks with the very same ones."""
@@ -49,10 +56,9 @@ class Embedder:
         kept = [self._checked(np.frombuffer(base64.b64decode(memory.vector or ""), "<f2")) for memory in memories]
         return np.array(kept, np.float32)
 
-    def _load(self) -> encoders.Encode:
-        if self.name.startswith(ENDPOINT):
-            return encoders.endpoint(self.name.removeprefix(ENDPOINT), self._access or Access.given())
-        return encoders.sentence_model(self.name, self._may_download)
+    def _unit(self, values: list[float] | list[list[float]]) -> np.ndarray:
+        vectors = self._checked(np.asarray(values, np.float32))
+        return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
 
     def _checked(self, vectors: np.ndarray) -> np.ndarray:
         self._dimensions = self._dimensions or vectors.shape[-1]
@@ -61,9 +67,18 @@ class Embedder:
         return vectors
 
 
-def load_embedder(name: str, access: Access | None = None) -> Embedder:
-    """The named embedder, tried once, so that a bad name, key or address fails before a run begins."""
-    embedder = Embedder(name, access, may_download=True)
+def metered(settings: Settings, access: Access, folder: Path | None = None) -> "str | Embeddings":
+    """A run's embedder. An endpoint's calls count towards the budget that is kept in `folder`, the run's `llm/`."""
+    if not settings.embeddings.startswith(ENDPOINT):
+        return settings.embeddings
+    from trajllm_graph.memory.encoders import EndpointEmbeddings
+
+    return EndpointEmbeddings(settings.embeddings.removeprefix(ENDPOINT), settings, access, folder)
+
+
+def load_embedder(source: "str | Embeddings") -> Embedder:
+    """An embedder that has been tried once, so that a bad name, key or address fails before a run begins."""
+    embedder = Embedder(source, may_download=True)
     try:
         embedder.embed(["a day"])
     except RunStopped as error:
@@ -73,24 +88,14 @@ def load_embedder(name: str, access: Access | None = None) -> Embedder:
 
 def is_at_hand(name: str) -> bool:
     """Whether a name that a run gives can be used unasked: it downloads nothing, calls nothing and is no folder."""
-    if name == HASH:
-        return True
-    return not name.startswith(ENDPOINT) and encoders.downloaded(name) is not None and not Path(name).exists()
+    from trajllm_graph.memory.encoders import downloaded
+
+    return name == HASH or not (name.startswith(ENDPOINT) or downloaded(name) is None or Path(name).exists())
 
 
-def _hash_terms(texts: Sequence[str]) -> np.ndarray:
-    vectors = np.zeros((len(texts), _HASH_DIMENSIONS), np.float32)
-    for vector, text in zip(vectors, texts, strict=True):
-        counts = np.bincount(np.fromiter(map(_slot, terms(text)), int), minlength=2 * _HASH_DIMENSIONS)
-        vector[:] = counts[:_HASH_DIMENSIONS] - counts[_HASH_DIMENSIONS:]
-    return vectors
+def _named(name: str, access: Access | None, may_download: bool) -> "Embeddings":
+    from trajllm_graph.memory import encoders  # which imports LangChain, so not before it is needed
 
-
-@lru_cache(maxsize=2**16)
-def _slot(term: str) -> int:
-    """A dimension, plus `_HASH_DIMENSIONS` for a negative sign. Each topic has its own, and words share the rest."""
-    reserved = list(topics())
-    if term in reserved:
-        return reserved.index(term)
-    sign, dimension = divmod(zlib.crc32(term.encode()), _HASH_DIMENSIONS - len(reserved))
-    return len(reserved) + dimension + sign % 2 * _HASH_DIMENSIONS
+    if name.startswith(ENDPOINT):
+        return encoders.EndpointEmbeddings(name.removeprefix(ENDPOINT), Settings(), access or Access.given())
+    return encoders.HashEmbeddings() if name == HASH else encoders.OnnxEmbeddings(name, may_download)

@@ -1,45 +1,125 @@
-"""Embedding models: a sentence model in ONNX on this machine, or one behind an OpenAI-compatible endpoint."""
+"""LangChain `Embeddings`: hashed words, a sentence model in ONNX, and a model at an OpenAI-compatible endpoint."""
 
 import json
-from collections.abc import Callable, Sequence
+import shutil
+import tempfile
+import weakref
+import zlib
 from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
+from langchain_core.embeddings import Embeddings
 
 from trajllm_graph.errors import InputError, RunStopped
-from trajllm_graph.llm.access import OPENAI_URL, Access
+from trajllm_graph.llm.access import Access
+from trajllm_graph.llm.budget import Budget, Tokens, embedding_price
+from trajllm_graph.llm.caller import Call, Caller, Throttle
+from trajllm_graph.llm.faults import Fault, classify
+from trajllm_graph.llm.question import rough_tokens
+from trajllm_graph.llm.record import Record
+from trajllm_graph.memory.words import terms, topics
+from trajllm_graph.settings import Settings
 
-Encode = Callable[[Sequence[str]], np.ndarray]
+Vectors = list[list[float]]
 
+_HASH_DIMENSIONS = 256
 _MAX_TOKENS = 256
+_TEXTS_PER_CALL = 128
 _WEIGHTS, _TOKENIZER, _POOLING = "onnx/model.onnx", "tokenizer.json", "1_Pooling/config.json"
 
 
-def sentence_model(name: str, may_download: bool) -> Encode:
+class HashEmbeddings(Embeddings):
+    """Signed counts of a text's words and topics. It needs no model."""
+
+    def embed_documents(self, texts: list[str]) -> Vectors:
+        return [self.embed_query(text) for text in texts]
+
+    def embed_query(self, text: str) -> list[float]:
+        counts = np.bincount(np.fromiter(map(_slot, terms(text)), int), minlength=2 * _HASH_DIMENSIONS)
+        vector: list[float] = (counts[:_HASH_DIMENSIONS] - counts[_HASH_DIMENSIONS:]).astype(float).tolist()
+        return vector
+
+
+class OnnxEmbeddings(Embeddings):
     """A Hugging Face model or a folder like one. ONNX weights hold no code, and no code of the model's is run."""
-    import onnxruntime
-    from tokenizers import Tokenizer, Truncation
 
-    folder = Path(name).expanduser()
-    if not (folder / _TOKENIZER).is_file():
-        folder = downloaded(name) or (_download(name) if may_download else _ask_for(name))
-    try:
-        onnxruntime.disable_telemetry_events()
-        session = onnxruntime.InferenceSession(folder / _WEIGHTS, providers=["CPUExecutionProvider"])
-        tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER)).compile()
-    except Exception as error:  # neither library's errors share a narrower base
-        raise InputError(f"--embeddings: {folder} needs a readable {_WEIGHTS} and {_TOKENIZER}: {error}") from error
-    pooling = json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).is_file() else {}
+    def __init__(self, name: str, may_download: bool) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer, Truncation
 
-    def encode_one(text: str) -> np.ndarray:  # alone, since a vector's last digits depend on its batch
-        ids = np.array([tokenizer.encode(text, padding=None, truncation=Truncation(_MAX_TOKENS)).ids], np.int64)
+        folder = Path(name).expanduser()
+        if not (folder / _TOKENIZER).is_file():
+            folder = downloaded(name) or (_download(name) if may_download else _ask_for(name))
+        try:
+            onnxruntime.disable_telemetry_events()
+            self._session = onnxruntime.InferenceSession(folder / _WEIGHTS, providers=["CPUExecutionProvider"])
+            tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER)).compile()
+        except Exception as error:  # neither library's errors share a narrower base
+            raise InputError(f"--embeddings: {folder} needs a readable {_WEIGHTS} and {_TOKENIZER}: {error}") from error
+        self._encode = partial(tokenizer.encode, padding=None, truncation=Truncation(_MAX_TOKENS))
+        self._pooling = json.loads((folder / _POOLING).read_bytes()) if (folder / _POOLING).is_file() else {}
+
+    def embed_documents(self, texts: list[str]) -> Vectors:
+        return [self.embed_query(text) for text in texts]  # one by one, since a batch changes a vector's last digits
+
+    def embed_query(self, text: str) -> list[float]:
+        ids = np.array([self._encode(text).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        tokens = session.run(None, {each.name: inputs[each.name] for each in session.get_inputs()})[0][0]
-        return np.asarray(tokens[0] if pooling.get("pooling_mode_cls_token") else tokens.mean(axis=0))
+        tokens = self._session.run(None, {each.name: inputs[each.name] for each in self._session.get_inputs()})[0][0]
+        pooled = tokens[0] if self._pooling.get("pooling_mode_cls_token") else tokens.mean(axis=0)
+        vector: list[float] = pooled.tolist()
+        return vector
 
-    return lambda texts: np.array([encode_one(text) for text in texts])
+
+class EndpointEmbeddings(Embeddings):
+    """Its calls share the budget, rate limits and record in a run's `llm/` folder. Without one they are temporary.
+
+    It uses OpenAI's client directly, because LangChain's does not report the tokens that were billed.
+    """
+
+    def __init__(self, model: str, settings: Settings, access: Access, folder: Path | None = None) -> None:
+        import openai
+
+        self._model, self._access = model, access
+        options = access.client_options(f"--embeddings openai:{model} needs a server")
+        self._client = openai.OpenAI(timeout=settings.timeout, **options)
+        if folder is None:
+            folder = Path(tempfile.mkdtemp(prefix="trajllm-"))
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        price = embedding_price(model, settings, access.public_url)
+        budget = Budget(folder, settings, access, model, price)
+        self._caller = Caller(budget, price, Throttle(folder / "locks", settings.concurrency), Record(folder))
+
+    def embed_documents(self, texts: list[str]) -> Vectors:
+        batches = (texts[start : start + _TEXTS_PER_CALL] for start in range(0, len(texts), _TEXTS_PER_CALL))
+        try:
+            return list(chain.from_iterable(map(self._embed, batches)))
+        except Fault as fault:
+            advice = f"Check the model {self._model!r}, and --base-url."
+            raise RunStopped(f"The embeddings endpoint gave no vectors ({fault}). {advice}") from None
+        finally:
+            self._caller.budget.release()
+
+    def embed_query(self, text: str) -> list[float]:
+        return self.embed_documents([text])[0]
+
+    def _embed(self, texts: list[str]) -> Vectors:
+        most = Tokens(sum(len(text.encode()) + 8 for text in texts))
+        return self._caller.call("embeddings", "embeddings", lambda: Call(most, partial(self._send, texts)))
+
+    def _send(self, texts: list[str]) -> tuple[Vectors, Tokens, bool]:
+        try:
+            response = self._client.embeddings.create(model=self._model, input=texts)
+            vectors = [item.embedding for item, _ in zip(response.data, texts, strict=True)]
+        except Exception as error:
+            where = f"embedding model {self._model!r} at {self._access.public_url}"
+            raise classify(error, where, self._access.secrets, not self._access.send_key) from None
+        billed = response.usage and response.usage.prompt_tokens
+        return vectors, Tokens(billed or sum(map(rough_tokens, texts))), bool(billed)
 
 
 def downloaded(name: str) -> Path | None:
@@ -53,37 +133,14 @@ def downloaded(name: str) -> Path | None:
     return None
 
 
-def endpoint(model: str, access: Access) -> Encode:
-    import openai
-    from langchain_openai import OpenAIEmbeddings
-    from pydantic import SecretStr
-
-    if not access.key and access.url == OPENAI_URL:
-        raise InputError(f"--embeddings openai:{model} needs OPENAI_API_KEY, or --base-url for a server of your own.")
-    client = OpenAIEmbeddings(
-        model=model,
-        openai_api_base=access.url,
-        openai_api_key=SecretStr(access.key or "none"),
-        check_embedding_ctx_length=False,  # which would send token ids, and only OpenAI takes those
-        chunk_size=128,
-        request_timeout=60,
-        max_retries=4,
-    )
-
-    def encode(texts: Sequence[str]) -> np.ndarray:
-        try:
-            return np.array(client.embed_documents(list(texts)), np.float32).reshape(len(texts), -1)
-        except openai.APIStatusError as error:  # its text may quote the key
-            problem = f"answered {error.status_code} {error.response.reason_phrase}"
-        except openai.APIConnectionError:
-            problem = "could not be reached"
-        except (openai.OpenAIError, ValueError, TypeError, KeyError, AttributeError):
-            problem = "did not answer with vectors"
-        raise RunStopped(
-            f"The embeddings endpoint {problem}. Check the model {model!r}, --base-url and OPENAI_API_KEY."
-        )
-
-    return encode
+@lru_cache(maxsize=2**16)
+def _slot(term: str) -> int:
+    """A dimension, plus `_HASH_DIMENSIONS` for a negative sign. Each topic has its own, and words share the rest."""
+    reserved = list(topics())
+    if term in reserved:
+        return reserved.index(term)
+    sign, dimension = divmod(zlib.crc32(term.encode()), _HASH_DIMENSIONS - len(reserved))
+    return len(reserved) + dimension + sign % 2 * _HASH_DIMENSIONS
 
 
 def _repositories(name: str) -> list[str]:

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from trajllm_graph.clock import Day
-from trajllm_graph.llm.access import Access
 from trajllm_graph.memory.agent import AgentMemory, ends, wording
 from trajllm_graph.memory.embeddings import Embedder
 from trajllm_graph.memory.episodes import DayRecord
@@ -14,6 +14,9 @@ from trajllm_graph.memory.log import Changes, Log
 from trajllm_graph.memory.record import Memory
 from trajllm_graph.memory.search import rank
 from trajllm_graph.memory.summaries import SummaryRequest, Writer, summarize_day, title
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
 
 __all__ = ["Journal", "SummaryRequest", "Writer"]
 
@@ -28,10 +31,8 @@ class Journal:
     Keep a journal open for as long as possible, since each one builds its Chroma store anew.
     """
 
-    def __init__(
-        self, folder: Path | None, shard: int, embeddings: str, days_done: int = 0, access: Access | None = None
-    ) -> None:
-        self._embedder = Embedder(embeddings, access)
+    def __init__(self, folder: Path | None, shard: int, embeddings: "str | Embeddings", days_done: int = 0) -> None:
+        self._embedder = Embedder(embeddings)
         self._log = Log(folder, shard) if folder else None
         self._agents = self._log.restore(days_done) if self._log else {}
         self._changes: dict[int, Changes] = defaultdict(Changes)

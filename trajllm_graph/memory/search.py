@@ -38,7 +38,7 @@ def rank(memories: Sequence[Memory], vectors: np.ndarray, query: str, embedder: 
 
     The score is half cosine similarity and half shared words, since vectors blur names.
     """
-    similarity = vectors.astype(float) @ embedder.embed([query])[0].astype(float)
+    similarity = vectors.astype(float) @ embedder.embed_query(query).astype(float)
     shared = _shared_words(memories, query)
     scores = np.round((similarity + shared) / 2, _DIGITS)
     matching = (scores > 0) & ((shared > 0) | embedder.is_model)

@@ -32,7 +32,7 @@ def ask(run: SavedRun, agent_id: int, question: str, **options: Any) -> dict[str
     if not options.get("base_url") and access.chat is None:
         access = access.to_stored(run.settings.base_url, run.layout.llm)
     persona = run.read("agents", agents=[agent_id]).iloc[0].to_dict()
-    with _one_off({"model": run.settings.model} | stored, access) as llm:
+    with _one_off(run.settings.model_dump(include={"model", "temperature"}) | stored, access) as llm:
         answer = interview(llm, describe(persona), run.dates[-1], shown, question)
     return {"synthetic": True, "agent": agent_id, "name": persona["name"], "answer": answer, "memories": shown}
 

@@ -1,8 +1,8 @@
-"""What a run would cost: a sample of it is rehearsed with the real prompts, and scaled up."""
+"""What a run would cost: a sample of it is simulated with the real prompts, and scaled up."""
 
 import datetime as dt
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,10 @@ import pandas as pd
 from trajllm_graph.activity.llm.shared import PARTITION as POOL
 from trajllm_graph.city.model import City
 from trajllm_graph.graph.tracing import untraced
-from trajllm_graph.llm.dry_run import DryRun
-from trajllm_graph.llm.prices import price_of
+from trajllm_graph.llm.budget import Price, Tokens, embedding_price, price_of
+from trajllm_graph.llm.chat import thinks
+from trajllm_graph.llm.client import DryRun
+from trajllm_graph.memory.embeddings import ENDPOINT
 from trajllm_graph.persona.backgrounds import write_backgrounds
 from trajllm_graph.scenario.events import Scenario
 from trajllm_graph.settings import Settings
@@ -20,6 +22,8 @@ from trajllm_graph.simulation.shard import Shard
 SAMPLE_AGENTS, SAMPLE_DAYS = 30, 14
 POOL_DAYS = 92
 ALLOWANCE = 1.1  # for what a dry run lacks: retries, second plans, and a model's fuller days
+THINKING_TOKENS = 1000  # assumed for each call to a model that thinks
+EMBEDDED_TOKENS = 150  # assumed for each journaled agent-day
 
 _TYPICAL_BACKGROUND = "words " * 30
 _MEASURES = ("calls", "prompt_tokens", "reply_tokens")
@@ -30,15 +34,31 @@ class Estimate:
     model: str | None  # None if the run needs none
     calls: int = 0
     prompt_tokens: int = 0
-    reply_tokens: int = 0
+    reply_tokens: int = 0  # thinking included
+    thinking_tokens: int = 0
     tokens: int = 0
     dollars: float | None = 0.0  # None if the price is unknown
+    dollars_if_thinking: float | None = None  # for a model that may think, as far as its name tells
+    embedding_tokens: int = 0  # at an endpoint; `dollars` includes them, and `tokens` does not
 
 
 def estimate_run(city: City, settings: Settings, scenario: Scenario, agents: pd.DataFrame, sampled: bool) -> Estimate:
     """`agents` are the run's first shard; if they were `sampled`, the model would write their personas."""
-    if not settings.uses_model:
-        return Estimate(None)
+    chat = _chat(city, settings, scenario, agents, sampled) if settings.uses_model else Estimate(None)
+    if not settings.embeddings.startswith(ENDPOINT):
+        return chat
+    agent_days = min(settings.journaled_agents, settings.agents) * settings.days
+    price = embedding_price(settings.embeddings.removeprefix(ENDPOINT), settings, settings.base_url)
+    more = _dollars(price, agent_days, tokens := EMBEDDED_TOKENS * agent_days, 0)
+    dollars, dearer = (
+        None if amount is None or more is None else round(amount + more, 4)
+        for amount in (chat.dollars, chat.dollars_if_thinking)
+    )
+    model = chat.model or settings.embeddings
+    return replace(chat, model=model, embedding_tokens=tokens, dollars=dollars, dollars_if_thinking=dearer)
+
+
+def _chat(city: City, settings: Settings, scenario: Scenario, agents: pd.DataFrame, sampled: bool) -> Estimate:
     total = np.zeros(len(_MEASURES))
     with untraced():
         if settings.planner == "llm-shared":
@@ -47,10 +67,18 @@ def estimate_run(city: City, settings: Settings, scenario: Scenario, agents: pd.
             few = _some_households(agents)
             total += ALLOWANCE * _own_calls(city, settings, scenario, few, sampled) * settings.agents / len(few)
     calls, prompt, reply = (round(amount) for amount in total)
-    price = price_of(settings)
-    return Estimate(
-        settings.model, calls, prompt, reply, prompt + reply, round(price.of(prompt, reply), 4) if price else None
-    )
+    price, thinking = price_of(settings), thinks(settings.model)
+    thoughts = THINKING_TOKENS * calls
+    counted = thoughts if thinking else 0
+    dollars, dearer = (_dollars(price, calls, prompt, reply + more) for more in (counted, thoughts))
+    tokens = prompt, reply + counted, counted, prompt + reply + counted
+    return Estimate(settings.model, calls, *tokens, dollars, dearer if thinking is None else None)
+
+
+def _dollars(price: Price | None, calls: int, prompt: int, reply: int) -> float | None:
+    """Priced as so many average calls, since one very long prompt has a higher rate."""
+    each = Tokens(round(prompt / (calls or 1)), round(reply / (calls or 1)))
+    return round(calls * price(each), 4) if price else None
 
 
 def _pools(city: City, settings: Settings, scenario: Scenario, agents: pd.DataFrame) -> np.ndarray:

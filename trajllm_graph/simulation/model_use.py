@@ -10,6 +10,8 @@ import pandas as pd
 from trajllm_graph.errors import InputError
 from trajllm_graph.files import copy_files, replacing, write_json
 from trajllm_graph.llm.access import Access
+from trajllm_graph.llm.record import usage
+from trajllm_graph.memory.embeddings import load_embedder, metered
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.settings import DEFAULT_BUDGET, Settings
 
@@ -44,12 +46,13 @@ def stored_access(run: SavedRun, options: dict[str, Any]) -> tuple[Access, dict[
 
 
 def check_model(settings: Settings, access: Access) -> None:
-    """Refuse a missing key or price before a run's folder is made. Nothing is sent."""
+    """Refuse a missing key or price, or a bad embedder, before a run's folder is made. No chat model is called."""
     if settings.uses_model and access.cache is None:
         from trajllm_graph.llm.client import Llm
 
         with Llm(settings, access) as llm:
             llm.connect()
+    load_embedder(metered(settings, access))
 
 
 @contextmanager
@@ -104,8 +107,6 @@ def accounted(run: SavedRun, access: Access) -> Iterator[None]:
     try:
         yield
     finally:
-        if run.settings.uses_model:
-            from trajllm_graph.llm.record import usage
-
+        if run.settings.uses_server:
             run.manifest["model"] = usage(run.layout.llm)
             write_json(run.layout.manifest, run.manifest)

@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from trajllm_graph.llm.access import Access
+from trajllm_graph.memory.embeddings import metered
 from trajllm_graph.process import collect_less_garbage
 from trajllm_graph.runs.layout import Layout, Progress
 from trajllm_graph.runs.saved import SavedRun
@@ -36,7 +37,7 @@ def advance_shard(run: SavedRun, index: int, go_on: Callable[[], bool], access: 
             return
         folder = layout.memory if has_journal else None
         with (
-            closing(Journal(folder, index, settings.embeddings, done.days, access)) as journal,
+            closing(Journal(folder, index, metered(settings, access, layout.llm), done.days)) as journal,
             model_of(run, access) as llm,
         ):
             shard = Shard.restored(run, index, done.days, journal)

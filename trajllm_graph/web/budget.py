@@ -8,8 +8,7 @@ from werkzeug.exceptions import Forbidden
 
 from trajllm_graph.api import simulate
 from trajllm_graph.errors import InputError, TrajLLMError
-from trajllm_graph.llm.prices import price_of
-from trajllm_graph.llm.record import usage
+from trajllm_graph.llm.budget import price_of, read_ledger
 from trajllm_graph.settings import Settings, validated
 from trajllm_graph.web.options import ServerOptions
 
@@ -36,7 +35,7 @@ class SharedBudget:
             raise Forbidden("This server's budget for the model is spent.")
 
     def simulate(self, out: Path, **arguments: Any) -> None:
-        """Run with the model, and charge what it cost, however it ends."""
+        """Run with the model, and charge all that it may have cost, however it ends."""
         try:
             simulate(out=out, budget=self.left, **self._model, **arguments)
         except TrajLLMError as error:  # its message is for the server's owner, and may hold the model's address
@@ -44,5 +43,4 @@ class SharedBudget:
             cause = "what is left of the budget is too little" if "--budget" in str(error) else "the model failed"
             raise TrajLLMError(f"The simulation stopped because {cause}.") from error
         finally:
-            spent = usage(out / "llm")["dollars"]
-            self.left = 0.0 if spent is None else max(self.left - spent, 0.0)
+            self.left = max(self.left - read_ledger(out / "llm").dollars, 0.0)
