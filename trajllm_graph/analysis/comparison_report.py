@@ -138,7 +138,7 @@ def _brief(row: pd.Series, factor: int, decimals: int) -> str:
 
 
 def _enough(decimals: int, row: pd.Series, factor: int) -> int:
-    """Up to two more decimals, where a narrow interval would otherwise round away."""
+    """The number of decimals to show: up to two more, if a narrow interval would round to nothing."""
     margin = (row["high"] - row["change"]) * factor
     return int(np.clip(np.ceil(-np.log10(margin / 2)), decimals, decimals + 2)) if margin > 0 else decimals
 

@@ -114,7 +114,7 @@ def real_and_simulated(
 
 
 def real_and_simulated_rows(ax: Axes, real: np.ndarray, simulated: np.ndarray, names: Sequence[str]) -> None:
-    """The same for bins that have names and no order."""
+    """Real and simulated shares, for bins that have names and no order."""
     rows = np.arange(len(real))
     ax.barh(rows, real, height=0.72, color=REAL, label="Real")
     ax.plot(simulated, rows, "o", color=SIMULATED, markersize=4.5, label="Simulated", clip_on=False)

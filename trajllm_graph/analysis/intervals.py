@@ -32,7 +32,7 @@ class Ratios:
         return np.asarray(self.totals.sum(axis=0) / (self.per.sum() or np.nan))
 
     def covariance(self, other: "Ratios") -> np.ndarray:
-        """Between the two estimates, by linearisation: a sum over households of the products of their residuals.
+        """The covariance of two ratio estimates, by linearisation over households' residuals.
 
         The product is multiplied out, so that the totals stay sparse.
         """

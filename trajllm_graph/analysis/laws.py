@@ -96,7 +96,7 @@ def _share_by_rank(visits: pd.DataFrame) -> pd.Series:
 
 
 def _chance_of_new_place(visits: pd.DataFrame) -> pd.Series:
-    """By the number of places known so far, from two: with one, any move is to a new place."""
+    """The chance that a move is to a new place, by the number of places known so far (two or more)."""
     new = ~visits.duplicated(["person", "place"])
     chance = new.groupby(new.groupby(visits["person"]).cumsum() - new).agg(["mean", "size"])
     return chance["mean"][(chance.index >= 2) & (chance["size"] >= FEWEST_OBSERVATIONS)]

@@ -12,7 +12,7 @@ _AGE_EDGES = (15, 25)
 def like_the_survey(
     stops: pd.DataFrame, survey: pd.DataFrame, ages: np.ndarray, city: City
 ) -> tuple[pd.DataFrame, str]:
-    """The run's stops for the ages and the kinds of day that the survey covers, and that in words.
+    """The run's stops for the ages and the kinds of day that the survey covers, and a note that says so.
 
     `ages` are the run's agents'.
     """

@@ -84,7 +84,7 @@ def visit_map(run: SavedRun, agent: int | None = None) -> figures.Figure:
 
 
 def _dots(ax: Axes, stops: pd.DataFrame, outlined: bool) -> None:
-    """The commonest activities first, so that they hide no rare one."""
+    """Draw the visits, commonest activity first so that it hides no rare one."""
     size, style = np.clip(15_000 / len(stops), 2, 45), {"edgecolors": INK, "linewidths": 0.6 * outlined, "zorder": 3}
     for activity in stops["activity"].value_counts().index:
         visits = stops["point"][stops["activity"] == activity].value_counts()

@@ -1,4 +1,4 @@
-"""The clock: the share of people who sleep, work or travel at each time of day, in a survey and in a run."""
+"""Time use: the share of people who sleep, work or travel at each time of day, in a survey and in a run."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +30,7 @@ class TimeUse:
     people: np.ndarray  # [group]: the person-days behind it
 
     def in_slots(self, slots: int) -> "TimeUse":
-        """The same, averaged over longer slots."""
+        """The shares averaged over longer time slots."""
         return TimeUse(self.percent.reshape(len(GROUPS), len(USES), slots, -1).mean(axis=-1), self.people)
 
 

@@ -1,4 +1,4 @@
-"""The formats, the options that each takes, and the one way in."""
+"""The export formats, their options, and `export`, which writes any of them."""
 
 import datetime as dt
 import importlib

@@ -36,7 +36,7 @@ def write_kepler(source: Source, path: Path) -> int:
 
 
 def points(stays: pd.DataFrame) -> np.ndarray:
-    """[stay, (lon, lat)]"""
+    """The stays' positions, as an array of [stay, (lon, lat)]."""
     return np.asarray(stays[["lon", "lat"]].to_numpy(float).round(6))
 
 

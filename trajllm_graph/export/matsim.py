@@ -100,7 +100,7 @@ def _times(source: Source, times: pd.Series, name: str, omit: np.ndarray) -> lis
 
 @lru_cache(maxsize=2**14)
 def _clock(seconds: int) -> str:
-    """Hours go on past 24."""
+    """A time as HH:MM:SS, in which hours go on past 24."""
     return f"{seconds // 3600:02d}:{seconds // 60 % 60:02d}:{seconds % 60:02d}"
 
 

@@ -20,7 +20,7 @@ _FORMULA = f"^({FORMULA})"
 
 
 def opened(path: Path) -> IO[bytes]:
-    """Compressed if the name ends in .gz."""
+    """Open a file for writing, compressed if its name ends in .gz."""
     if path.suffix.lower() == ".gz":
         return cast(IO[bytes], gzip.open(path, "wb", compresslevel=3))
     return path.open("wb")
@@ -34,7 +34,7 @@ def chunks(frames: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
 
 
 def write_table(frames: Iterable[pd.DataFrame], path: Path, credit: str) -> int:
-    """As Parquet if the name ends so, and otherwise as CSV."""
+    """Write Parquet if the name ends in .parquet, and otherwise CSV. Returns the number of rows."""
     if path.suffix.lower() == ".parquet":
         return write_parquet(map(arrow, frames), path, credit)
     rows = 0
@@ -60,7 +60,7 @@ def write_parquet(tables: Iterator[pa.Table], path: Path, credit: str, metadata:
 
 
 def arrow(frame: pd.DataFrame) -> pa.Table:
-    """With types that are the same on every day: words as plain strings, and dates as dates even if there are none."""
+    """An Arrow table whose types are the same on every day, even if a column is empty."""
     dates = [name for name in frame if name == "date" and frame[name].dtype == object]
     columns = [pa.array(frame[name], pa.date32() if name in dates else None) for name in frame]
     words = (pa.types.is_dictionary, pa.types.is_large_string, pa.types.is_null)
@@ -80,7 +80,7 @@ def _iso(times: pd.Series) -> pd.Categorical:
 
 
 def _marked(table: pa.Table, credit: str, first: bool) -> pa.Table:
-    """CSV has no place for a note that its readers would skip, so the credit is a cell of the first row."""
+    """Add the `synthetic` and `credit` columns. CSV has no comments, so the credit is a cell of the first row."""
     which = (np.arange(len(table)) >= first).astype(np.int8)
     credits = pa.array([credit, "see first row"]).take(which)
     name = "data_credit" if "credit" in table.column_names else "credit"  # personas may have a column of that name

@@ -48,7 +48,7 @@ class Source:
         return int(dt.datetime.combine(self.dates[0], dt.time(), self.zone).timestamp())
 
     def rows(self, place_ids: pd.Series) -> np.ndarray:
-        """Where some ids are in `places`."""
+        """The row of `places` for each id."""
         codes, distinct = pd.factorize(place_ids)
         rows = self.places.index.get_indexer(distinct)
         if (rows < 0).any():

@@ -1,4 +1,4 @@
-"""SUMO routes. Each trip stands alone, so one that a network cannot serve costs only itself.
+"""SUMO routes. Each trip is a separate element, so that one that cannot be routed is dropped alone.
 
 Car and bike trips are vehicles by default. A `personTrip` only offers a mode, and duarouter mostly walks instead.
 """

@@ -41,7 +41,7 @@ _TEXT = ("name", "occupation", "industry", "background", "work_id", "school_id")
 
 
 def write_personas(agents: pd.DataFrame, path: Path) -> None:
-    """As Parquet if the name says so, else as CSV in which no text can pass for a formula."""
+    """Write a new Parquet file, or a CSV file in which no text can pass for a formula."""
     if path.suffix.lower() not in (".csv", ".parquet"):
         raise InputError(f"{path}: personas are written as .csv or .parquet.")
     agents = agents.drop(columns="home_id").assign(synthetic=True)

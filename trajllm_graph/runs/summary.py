@@ -13,7 +13,7 @@ from trajllm_graph.vocabulary import Mode
 
 
 def summary(run: SavedRun) -> dict[str, Any]:
-    """From run.json alone, so it is instant at any size."""
+    """A run's headline figures, read from run.json alone."""
     manifest, settings, counts = run.manifest, run.settings, run.manifest["counts"]
     agent_days, trips = max(settings.agents * len(run.dates), 1), counts.get("trips", 0)
     return {

@@ -1,4 +1,4 @@
-"""The clock, against a time-use survey."""
+"""Scores a run's time use against a time-use survey."""
 
 from functools import partial
 from pathlib import Path
@@ -76,5 +76,5 @@ def _draw(real: TimeUse, simulated: TimeUse) -> figures.Figure:
 
 
 def _curve(shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Through each slot's middle, and level from there to both midnights."""
+    """A line through the middle of each time slot, extended level to both midnights."""
     return np.r_[0, (np.arange(len(shares)) + 0.5) * 24 / len(shares), 24], np.pad(shares, 1, "edge")

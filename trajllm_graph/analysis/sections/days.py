@@ -47,7 +47,7 @@ _JOINT = {
 
 
 def days_section(path: str | Path, survey: pd.DataFrame, stops: pd.DataFrame, ages: np.ndarray, city: City) -> Section:
-    """`ages` are the run's agents'."""
+    """Score a run's `stops` against a survey's. `ages` holds the age of each of the run's agents."""
     stops, matched = like_the_survey(stops, survey, ages, city)
     if stops.empty:
         raise InputError(f"The run has no day like those of {path}. {matched}")
