@@ -11,7 +11,7 @@ from tenacity import stop_after_attempt
 
 import trajllm_graph as tg
 from tests.invariants import assert_same_tables
-from tests.llm.servers import ModelServer
+from tests.llm.servers import ModelServer, Raw
 from tests.simulation.crashes import PROCESSES, _kill, _strike_at_write
 from trajllm_graph import files
 from trajllm_graph.cli import trajllm
@@ -43,6 +43,14 @@ def test_a_refused_resume_leaves_a_finished_run_finished(paid, monkeypatch):
         assert tg.Run(run.path).manifest == run.manifest
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     assert len(tg.resume(run, days=2).dates) == 2
+
+
+def test_a_stopped_resume_keeps_the_account_of_calls_that_may_be_billed(paid):
+    run, _ = paid
+    budget = run.manifest["model"]["dollars"] + 0.002
+    with ModelServer(lambda call: Raw(status=504)) as server, pytest.raises(tg.RunStopped, match="--days 2"):
+        tg.resume(run, days=2, base_url=server.url, budget=budget)
+    assert tg.Run(run.path).manifest["model"]["unconfirmed_dollars"] > 0
 
 
 def test_a_refused_fork_leaves_no_folder_and_an_empty_one_empty(paid, tmp_path, monkeypatch):

@@ -92,11 +92,12 @@ def _restored_if_refused(path: Path) -> Iterator[None]:
         raise
 
 
-def _work_done(path: Path) -> tuple[int, int]:
-    """The days that a run's shards have committed, and the tokens that it has paid for."""
+def _work_done(path: Path) -> tuple[int, int, float]:
+    """The days that a run's shards have committed, its tokens, and what its unanswered calls may have cost."""
     run = SavedRun(path)
     days = sum(run.layout.progress(shard).days for shard in range(run.shards))
-    return days, (run.manifest.get("model") or {}).get("tokens", 0)
+    usage = run.manifest.get("model") or {}
+    return days, usage.get("tokens", 0), usage.get("unconfirmed_dollars", 0)
 
 
 def _with_changes(run: SavedRun, changes: dict[str, Any]) -> SavedRun:
