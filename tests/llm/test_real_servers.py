@@ -1,16 +1,18 @@
-"""Every kind of call against a real llama.cpp server. Its tiny model tests the protocol and our checks, not realism."""
+"""Calls to a real llama.cpp and a real Ollama. Their tiny model tests the protocol and our checks, not realism."""
 
 import os
 import socket
 import subprocess
 import time
 import urllib.request
+from contextlib import contextmanager
 
 import pytest
 
 import trajllm_graph as tg
 from tests.invariants import assert_feasible
 from trajllm_graph.activity.llm import plans, shared, step
+from trajllm_graph.llm import schema
 from trajllm_graph.llm.access import Access
 from trajllm_graph.llm.client import Llm
 from trajllm_graph.llm.question import Question
@@ -21,33 +23,55 @@ from trajllm_graph.settings import Settings
 PROTOCOL_FAULTS = ("HTTP", "not JSON", "is missing", "not one of", "items", "HH:MM", "rejected", "timeout")
 
 
-@pytest.fixture(scope="module")
-def llama(tmp_path_factory):
-    """The options that reach a running server."""
-    program, weights = os.environ.get("TRAJLLM_LLAMA_SERVER"), os.environ.get("TRAJLLM_GGUF")
+def installed(variable):
+    """The program that a variable names, the model's weights, and a free address."""
+    program, weights = os.environ.get(variable), os.environ.get("TRAJLLM_GGUF")
     if not (program and weights):
-        pytest.skip('llama.cpp is not set up: run eval "$(.ci/model-server FOLDER)"')
+        pytest.skip(f'{variable} is not set up: run eval "$(.ci/model-server FOLDER)"')
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    arguments = f"--host 127.0.0.1 --port {port} --ctx-size 4096 --parallel 1 --threads 1 --jinja".split()
-    with (log := tmp_path_factory.mktemp("llama") / "log").open("w") as output:
-        server = subprocess.Popen([program, "--model", weights, *arguments], stdout=output, stderr=output)
+        return program, weights, free.getsockname()[1]
+
+
+@contextmanager
+def serving(command, port, folder, env=None):
+    """The options that reach a server, once it is up."""
+    with (log := folder / "log").open("w") as output:
+        server = subprocess.Popen(command, stdout=output, stderr=output, env=env)
     try:
         while not healthy(port):
             assert server.poll() is None, log.read_text()
             time.sleep(0.2)
         yield {"base_url": f"http://127.0.0.1:{port}/v1", "model": "smollm2", "timeout": 900}
     finally:
-        server.kill()
+        server.terminate()  # so that Ollama stops its runner
         server.wait()
 
 
 def healthy(port):
     try:
-        with urllib.request.urlopen(f"http://127.0.0.1:{port}/health", timeout=5):
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/v1/models", timeout=5):
             return True
     except OSError:
         return False
+
+
+@pytest.fixture(scope="module")
+def llama(tmp_path_factory):
+    program, weights, port = installed("TRAJLLM_LLAMA_SERVER")
+    arguments = f"--host 127.0.0.1 --port {port} --ctx-size 4096 --parallel 1 --threads 1 --jinja".split()
+    with serving([program, "--model", weights, *arguments], port, tmp_path_factory.mktemp("llama")) as options:
+        yield options
+
+
+@pytest.fixture(scope="module")
+def ollama(tmp_path_factory):
+    program, weights, port = installed("TRAJLLM_OLLAMA")
+    home = tmp_path_factory.mktemp("ollama")
+    env = {"HOME": str(home), "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
+    (home / "Modelfile").write_text(f"FROM {weights}\nPARAMETER num_thread 1\n")
+    with serving([program, "serve"], port, home, env) as options:
+        subprocess.run([program, "create", options["model"]], cwd=home, env=env, check=True, capture_output=True)
+        yield options
 
 
 @pytest.fixture(autouse=True)
@@ -114,3 +138,23 @@ def test_a_scenario_is_written_whole_or_refused_for_its_content(llama, tmp_path)
     else:
         assert written.events
         assert (tmp_path / "bars.toml").exists()
+
+
+def test_a_day_on_ollama(ollama, tmp_path):
+    run = simulate(ollama, tmp_path, planner="llm-day", personas=tg.make_personas(agents=1), temperature=0)
+    assert_understood(run.manifest["model"], "day", "summary")
+    assert run.manifest["model"]["unsupported"] == []
+
+
+@pytest.mark.parametrize("server", ["llama", "ollama"])
+def test_a_real_server_keeps_to_the_limit_on_a_reply(server, request, tmp_path):
+    options = request.getfixturevalue(server)
+    long = schema.fields(days=schema.listing(schema.choice(["Monday"]), 100, 100))
+    with Llm(Settings(**options, max_fallback_share=1), Access(options["base_url"]), tmp_path) as llm:
+        assert llm.ask(Question("probe", {}, long, list, reply_tokens=5)) is None
+    assert (usage(tmp_path)["reply_tokens"], usage(tmp_path)["fallback_causes"]) == (15, {"cut off": 1})
+
+
+def test_ollama_says_which_model_it_lacks(ollama, tmp_path):
+    with pytest.raises(tg.InputError, match=r"There is no model 'absent'.*It said: .*not found"):
+        simulate(ollama | {"model": "absent"}, tmp_path, planner="llm-day", agents=1)
