@@ -16,7 +16,7 @@ from tests.llm.servers import ModelServer
 from trajllm_graph.cli.output import print_table
 from trajllm_graph.vocabulary import ESCORTED_UNDER_AGE
 
-TOKENIZER = "o200k_base"  # GPT-4o-mini's
+TOKENIZER = "o200k_base"
 HEADERS = ("planner", "places", "size", "tokens", "target", "calls", "$ / 1,000", "fallbacks", "growth", "dry run")
 
 

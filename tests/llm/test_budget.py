@@ -1,6 +1,7 @@
 """Prices, and a budget that holds however a server bills."""
 
 import json
+from functools import cached_property
 from typing import ClassVar
 
 import pytest
@@ -110,25 +111,31 @@ class Wordy(BaseChatModel):
 
     num_predict: int | None = None
     temperature: float | None = None
+    max_retries: int = 2
     calls: ClassVar[list] = []
     _llm_type: ClassVar[str] = "wordy"
 
+    @cached_property
+    def client(self):
+        return {"max_retries": self.max_retries}
+
     def _generate(self, messages, stop=None, run_manager=None):
         written = self.num_predict or 20_000
-        self.calls.append((100 + written, self.temperature))
+        self.calls.append((100 + written, self.temperature, self.client["max_retries"]))
         used = {"input_tokens": 100, "output_tokens": written, "total_tokens": 100 + written}
         return ChatResult(generations=[ChatGeneration(message=AIMessage(ANSWER, usage_metadata=used))])
 
 
-@pytest.mark.parametrize(("theirs", "limit"), [(None, 60), (2000, 2000)])
+@pytest.mark.parametrize(("theirs", "limit"), [(None, 60), (2000, 2000), (64_000, 60)])
 def test_another_providers_model_gets_a_limit_or_keeps_its_own(theirs, limit, tmp_path):
     Wordy.calls.clear()
-    access = Access.given(model := Wordy(num_predict=theirs))
+    access = Access.given(model := Wordy(num_predict=theirs, profile={"max_output_tokens": 64_000}))
+    assert model.client["max_retries"] == 2
     settings = Settings(**LIMITS | access.settings, temperature=0.2)
     with Llm(settings, access, tmp_path) as llm, pytest.raises(RunStopped, match="budget"):
         llm.ask_all(questions(500))
-    assert set(Wordy.calls) == {(100 + limit, 0.2)}
-    assert 0.03 < sum(tokens for tokens, _ in Wordy.calls) * RATE / 1e6 <= 0.05
+    assert set(Wordy.calls) == {(100 + limit, 0.2, 0)}
+    assert 0.03 < sum(tokens for tokens, *_ in Wordy.calls) * RATE / 1e6 <= 0.05
     assert model.num_predict == theirs
 
 

@@ -1,6 +1,7 @@
 """One request to a LangChain chat model, in the form that its server accepts."""
 
 import json
+import math
 import re
 import warnings
 from dataclasses import dataclass
@@ -79,6 +80,7 @@ class Chat:
         self._secrets = [key for key in map(SecretStr.get_secret_value, keys) if len(key) >= 8]  # not "none"
         profile = getattr(self._inner, "profile", None) or profile_of(settings.model.removeprefix(OWN_MODEL))
         self.thinks = bool(profile.get("reasoning_output") if self._own else thinks(settings.model))
+        self._own_limit = None if isinstance(self._inner, BaseChatOpenAI) else _chosen_limit(self._model, profile)
         efforts = () if self._own else profile.get("reasoning_effort_levels", ())
         self._options = {"temperature": settings.temperature, "reasoning_effort": next(iter(efforts), None)}
         warnings.filterwarnings("ignore", ".*OpenAI's structured output feature")  # a refusal that is handled here
@@ -111,11 +113,7 @@ class Chat:
             self._model.root_client.close()
 
     def _limit(self, request: Request) -> int:
-        """A limit that the user set on another provider's model stays, since its thinking may depend on it."""
-        fields = () if isinstance(self._inner, BaseChatOpenAI) else _LIMIT_FIELDS
-        layers = getattr(self._model, "kwargs", {}), vars(self._inner)
-        given = (layer.get(name) for layer in layers for name in fields)
-        return next((limit for limit in given if isinstance(limit, int) and limit > 0), request.max_tokens)
+        return self._own_limit or request.max_tokens
 
     def _request_options(self, request: Request) -> dict[str, Any]:
         options = dict.fromkeys(_LIMITS, self._limit(request)) | {"seed": request.seed} | self._options
@@ -203,6 +201,14 @@ def _connect(settings: Settings, access: Access, where: str) -> ChatOpenAI:
     return model
 
 
+def _chosen_limit(model: Any, profile: dict[str, Any]) -> int | None:
+    """The limit on a reply that the user set on a model. Some classes default to the model's most, which is none."""
+    layers = getattr(model, "kwargs", {}), vars(unwrapped(model))
+    limits = (layer.get(name) for layer in layers for name in _LIMIT_FIELDS)
+    most = profile.get("max_output_tokens") or math.inf
+    return next((limit for limit in limits if isinstance(limit, int) and 0 < limit < most), None)
+
+
 def _without_retries(model: Any) -> Any:
     """A retry inside the user's model would be billed unseen, so the caller makes them all."""
     changes: dict[str, Any] = {"max_retries": 0, "max_attempt_number": 1}
@@ -217,4 +223,9 @@ def _with_fields(model: Any, values: dict[str, Any]) -> Any:
     update = {name: value for name, value in values.items() if name in getattr(type(model), "model_fields", ())}
     if hasattr(model, "bound"):
         update["bound"] = _with_fields(model.bound, values)
-    return model.model_copy(update=update) if update else model
+    if not update:
+        return model
+    copy = model.model_copy(update=update)
+    for name in vars(copy).keys() - type(copy).model_fields.keys():
+        del vars(copy)[name]  # a cached client, made from the old values
+    return copy

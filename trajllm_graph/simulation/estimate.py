@@ -23,7 +23,7 @@ SAMPLE_AGENTS, SAMPLE_DAYS = 30, 14
 POOL_DAYS = 92
 ALLOWANCE = 1.1  # for what a dry run lacks: retries, second plans, and a model's fuller days
 THINKING_TOKENS = 1000  # assumed for each call to a model that thinks
-EMBEDDED_TOKENS = 150  # assumed for each journaled agent-day
+EMBEDDED_TOKENS = 100  # assumed for each journaled agent-day
 
 _TYPICAL_BACKGROUND = "words " * 30
 _MEASURES = ("calls", "prompt_tokens", "reply_tokens")
