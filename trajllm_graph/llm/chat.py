@@ -116,7 +116,7 @@ class Chat:
         return self._own_limit or request.max_tokens
 
     def _request_options(self, request: Request) -> dict[str, Any]:
-        options = dict.fromkeys(_LIMITS, self._limit(request)) | {"seed": request.seed} | self._options
+        options = dict.fromkeys(sorted(_LIMITS), self._limit(request)) | {"seed": request.seed} | self._options
         options |= {"schema limits": True, "response_format": True}
         return {name: value for name, value in options.items() if value is not None and name not in self.unsupported}
 
