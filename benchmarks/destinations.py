@@ -40,11 +40,11 @@ def made_up_city(random: np.random.Generator, places: int, region: bool) -> City
 def made_up_request(random: np.random.Generator, region: bool) -> Request:
     """Mixed activities, with a third of the choosers on their way somewhere else."""
     rows, origin = np.arange(CHOOSERS), points(random, CHOOSERS, region)
-    heading = origin + (rows % 3 == 0) * (random.normal(0, 7, (CHOOSERS, 2)) @ np.array([1, 1j]))
+    next_anchor = origin + (rows % 3 == 0) * (random.normal(0, 7, (CHOOSERS, 2)) @ np.array([1, 1j]))
     outings = OUTINGS[OUTINGS[:, 1] > Category.WORKPLACE]
     activity, category = outings[random.integers(len(outings), size=CHOOSERS)].T
     far, average = np.full(CHOOSERS, np.inf), np.zeros(CHOOSERS)
-    return Request(rows, seed_key(0, rows), activity, category, origin, heading, far, average)
+    return Request(rows, seed_key(0, rows), activity, category, origin, next_anchor, far, average)
 
 
 def cpu_seconds(job: Callable[[], object], repeats: int = 7) -> float:

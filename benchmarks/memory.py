@@ -9,7 +9,7 @@ import pandas as pd
 import trajllm_graph as tg
 from benchmarks.harness import scratch
 from trajllm_graph.memory.journal import Journal
-from trajllm_graph.simulation.replay import replay
+from trajllm_graph.simulation.recall import past_days
 
 TYPHOON = dt.date(2025, 4, 10)
 OLD_DAYS, OFTEN, TIMED_AGENTS, TIMED_DAYS = 60, 12, 100, 30
@@ -44,15 +44,11 @@ def print_retention(run: tg.Run) -> None:
 def print_cost() -> None:
     run = tg.simulate(agents=TIMED_AGENTS, days=TIMED_DAYS, journal=0)
     agents = range(TIMED_AGENTS)
-    days = list(zip(*([past.record for past in replay(run, agent)] for agent in agents), strict=True))
-    journal, began = Journal(scratch(), 0, "hash"), time.process_time()
+    days = list(zip(*(past_days(run, agent) for agent in agents), strict=True))
+    journal, began = Journal(scratch()), time.process_time()
     for index, records in enumerate(days):
-        journal.recall(agents, records[0].day)
-        journal.remember(records)
-        journal.prune(agents, records[0].day)
-        journal.commit(index)
+        journal.commit(index, {record.agent_id: journal.changes_of(record) for record in records})
     lived = time.process_time()
-    journal.close()
     print(f"CPU for a journaled agent-day: {(lived - began) / (TIMED_AGENTS * TIMED_DAYS) * 1e6:.0f} µs")
 
 

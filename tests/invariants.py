@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from trajllm_graph.city.hours import OpeningHours
-from trajllm_graph.vocabulary import PLACES_FOR
+from trajllm_graph.vocabulary import PLACES_FOR, Category
 
 FASTEST_KM_H = {"walk": 8, "bike": 30, "transit": 110, "car": 130}
 
@@ -42,7 +42,12 @@ def assert_days_covered(run):
     assert (days.start.dt.strftime("%H:%M") == "04:00").all()
     assert (days.end.dt.strftime("%H:%M") == "04:00").all()
     assert list(days.start.dt.date) == list(days.index.get_level_values("date"))
-    allowed = {(activity.label, category.label) for activity, kinds in PLACES_FOR.items() for category in kinds}
+    like = {
+        label: Category(code) for label, code in zip(run.city.categories.labels, run.city.categories.like, strict=True)
+    }
+    allowed = {
+        (activity.label, label) for activity, kinds in PLACES_FOR.items() for label in like if like[label] in kinds
+    }
     assert set(zip(run.stays.activity, run.stays.category, strict=True)) <= allowed
 
 

@@ -4,9 +4,14 @@ Inside the simulator a time is whole minutes elapsed since that day's 04:00.
 """
 
 import datetime as dt
+import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from trajllm_graph.errors import InputError
 
 DAY_START = dt.time(4)
 MINUTES_PER_DAY = 1440
@@ -16,6 +21,13 @@ DAY_TYPES = ("weekday", "saturday", "sunday")
 def since_day_start(time: dt.time) -> int:
     """Where a clock time falls in an ordinary simulated day: 04:00 is 0, and 03:00 is 1380."""
     return ((time.hour - DAY_START.hour) * 60 + time.minute) % MINUTES_PER_DAY
+
+
+def clock_minutes(time: object) -> int:
+    """`since_day_start` for a time written as HH:MM."""
+    if not (match := re.fullmatch(r"([01]?\d|2[0-4]):([0-5]\d)(:00)?", str(time).strip())):
+        raise InputError(f"A time must be written as HH:MM, such as 18:30, not as {time!r}.")
+    return since_day_start(dt.time(int(match[1]) % 24, int(match[2])))
 
 
 @dataclass(frozen=True)
@@ -56,3 +68,24 @@ class Day:
     def label(self, minute: int) -> str:
         """The wall clock, as HH:MM, `minute` minutes into the day."""
         return f"{(self.start + dt.timedelta(minutes=int(minute))).astimezone(ZoneInfo(self.timezone)):%H:%M}"
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """`label` for every minute."""
+        if self.length == MINUTES_PER_DAY:
+            return _ordinary_labels()
+        return np.array([self.label(minute) for minute in range(self.length + 1)])
+
+    @cached_property
+    def minutes_at(self) -> np.ndarray:
+        """`elapsed` for every minute of the wall clock, never decreasing."""
+        if self.length == MINUTES_PER_DAY:
+            return np.arange(MINUTES_PER_DAY + 1)
+        elapsed = np.maximum.accumulate([self.elapsed(minute) for minute in range(MINUTES_PER_DAY + 1)])
+        return np.asarray(np.minimum(elapsed, self.length))
+
+
+@cache
+def _ordinary_labels() -> np.ndarray:
+    minutes = range(60 * DAY_START.hour, 60 * DAY_START.hour + MINUTES_PER_DAY + 1)
+    return np.array([f"{minute // 60 % 24:02d}:{minute % 60:02d}" for minute in minutes])

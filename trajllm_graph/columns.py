@@ -1,4 +1,4 @@
-"""A base for records that are held as one array per field."""
+"""Records that are held as one array per field, and helpers for such arrays."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -21,8 +21,11 @@ class Columns:
 
     @classmethod
     def of(cls, columns: Mapping[str, Any]) -> Self:
-        """A copy made from `vars()` of another, also after a trip through JSON."""
-        return cls(**{name: np.array(column) for name, column in columns.items()})
+        """From `vars()` of another, also after a trip through JSON. The arrays are shared, so copy before a change."""
+        return cls(**{name: np.asarray(column, int) for name, column in columns.items()})
+
+    def copy(self) -> Self:
+        return type(self)(**{name: column.copy() for name, column in vars(self).items()})
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
@@ -34,3 +37,13 @@ def ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarra
     lengths = stops - starts
     owner = np.arange(len(lengths)).repeat(lengths)
     return owner, np.arange(len(owner)) + (stops - lengths.cumsum())[owner]
+
+
+def to_bits(flags: np.ndarray) -> np.ndarray:
+    """Each row of up to 63 booleans as one integer."""
+    return np.asarray((flags << np.arange(flags.shape[-1])).sum(axis=-1))
+
+
+def from_bits(bits: np.ndarray, count: int) -> np.ndarray:
+    """The inverse of `to_bits`."""
+    return np.asarray(bits[..., None] >> np.arange(count) & 1, bool)

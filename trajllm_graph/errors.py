@@ -2,7 +2,8 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 
@@ -24,6 +25,15 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
     nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known)}.")
+
+
+@contextmanager
+def blamed_on(source: str) -> Iterator[None]:
+    """Begin the message of any `InputError` with where the input came from."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -23,6 +23,17 @@ def haversine_km(lat1: ArrayLike, lon1: ArrayLike, lat2: ArrayLike, lon2: ArrayL
 
 
 @dataclass(frozen=True)
+class Circle:
+    """An area of a city's plane. By default it is everywhere."""
+
+    centre: complex = 0j
+    radius_km: float = np.inf
+
+    def covers(self, points: np.ndarray) -> np.ndarray:
+        return np.asarray(np.abs(points - self.centre) <= self.radius_km)
+
+
+@dataclass(frozen=True)
 class Plane:
     """A stereographic map around a centre. A point is `east + 1j * north` in km, so `abs(a - b)` is a distance."""
 

@@ -4,7 +4,7 @@ import datetime as dt
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Final, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeFloat, ValidationError, field_validator
 
@@ -17,6 +17,7 @@ DEFAULT_BUDGET = 2.0  # dollars
 
 Planner = Literal["survey", "llm-day", "llm-step", "llm-shared"]
 Destinations = Literal["physical", "paper", "llm"]
+PLUGIN: Final = "plugin"  # the name of a part that the user has plugged in
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -42,8 +43,8 @@ class Settings(BaseModel):
     days: int = Field(7, ge=1, le=MAX_DAYS)
     start: Date = Field(dt.date(2025, 4, 7), ge=dt.date(1900, 1, 1), le=dt.date(2200, 1, 1))
     seed: int = Field(0, ge=0, lt=2**63)
-    planner: Planner = "survey"
-    destinations: Destinations = "physical"
+    planner: Literal[Planner, "plugin"] = "survey"
+    destinations: Literal[Destinations, "plugin"] = "physical"
     journal: Annotated[int, Field(ge=0)] | Literal["all"] = 100
     embeddings: str = "hash"
     without: Annotated[tuple[Literal["habits", "traits", "together"], ...], one_or_many] = ()  # for ablations
@@ -80,7 +81,7 @@ class Settings(BaseModel):
 
     @property
     def uses_model(self) -> bool:
-        return self.planner != "survey" or self.destinations == "llm"
+        return self.planner.startswith("llm-") or self.destinations == "llm"
 
     @property
     def uses_server(self) -> bool:

@@ -39,9 +39,19 @@ def evaluate(
 ) -> Evaluation:
     """Score a run against its city's statistics, the laws of mobility, and the files given.
 
-    Without a run, a week of `city` (by default Tokyo) is simulated and scored. And `checkins` are then split in time,
-    to fit the destination model and test it; given alone, they are used for nothing else.
-    `labels` gives the meanings of the diaries' labels, as for `diary_labels`.
+    Args:
+        run: A run, or its folder. Without one, a week of `city` is simulated and scored.
+        city: The city to score against, or to simulate. By default the run's, or Tokyo.
+        diaries: A travel survey, with one row for each stop.
+        labels: The meanings of the diaries' labels, as for `diary_labels`.
+        checkins: Check-ins. Without a run they are split in time, to fit the destination model and test it; given
+            alone, they are used for nothing else.
+        time_use: A time-use profile.
+        timezone: That of check-ins with UTC times. By default it follows from their positions.
+        progress: As for `simulate`.
+
+    Example:
+        >>> page = tg.evaluate(run).html()
     """
     for path in filter(None, (diaries, checkins, time_use)):
         existing_file(path)
@@ -69,7 +79,18 @@ def compare(
     *,
     progress: OnProgress | None = None,
 ) -> Comparison:
-    """The change from `a` to `b` over the dates that both have, from `first` (by default a fork's date) to `last`."""
+    """The change from one run to another, over the dates that both have.
+
+    Args:
+        a: The baseline, as a run or its folder.
+        b: The run to compare with it.
+        first: The first date. By default a fork's date, or the first that they share.
+        last: The last date.
+        progress: As for `simulate`.
+
+    Example:
+        >>> tg.compare(run, tg.fork(run, "2025-04-09", "typhoon")).by_day
+    """
     period = validated(_Period, {"first": first, "last": last}, "Options")
     return comparison.compare(_opened(a), _opened(b), period.first, period.last, progress)
 

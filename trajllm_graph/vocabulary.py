@@ -13,6 +13,12 @@ NONE = -1  # the code for no mode, no joint stay, or an activity left open
 TRAITS = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
 ESCORTED_UNDER_AGE = 7
 ADULT_AGE = 18
+MAX_CATEGORIES = 63  # a city's own included, so that a set of them is one integer
+
+
+def as_label(text: str) -> str:
+    """A word as files hold it, however it was capitalised or spaced."""
+    return re.sub(r"[\s-]+", "_", text.strip()).lower()
 
 
 class Word(IntEnum):
@@ -28,7 +34,7 @@ class Word(IntEnum):
     def parse(cls, text: str) -> Self:
         """The word for a label, however it is capitalised or spaced."""
         try:
-            return cls[re.sub(r"[\s-]+", "_", text.strip()).upper()]
+            return cls[as_label(text).upper()]
         except KeyError:
             raise unknown(cls.__name__.lower(), text, cls.labels()) from None
 
@@ -48,6 +54,8 @@ class Activity(Word):
 
 
 class Category(Word):
+    """The built-in categories. A city may add its own after them: see `City.categories`."""
+
     HOME = 0
     WORKPLACE = 1
     PRESCHOOL = 2
@@ -101,6 +109,8 @@ class Decider(Word):
     FALLBACK = 2
     HOUSEHOLD = 3
     SCENARIO = 4
+    PLUGIN = 5
+    USER = 6  # an edit in Studio
 
 
 def _categories(labels: str) -> tuple[Category, ...]:

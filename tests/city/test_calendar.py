@@ -10,13 +10,13 @@ from click.testing import CliRunner
 
 import trajllm_graph as tg
 from tests.city.towns import CASES, build, town
-from trajllm_graph.activity.llm.briefing import day_in_words
 from trajllm_graph.analysis.diaries import read_diaries
 from trajllm_graph.city.calendar import calendar_at
 from trajllm_graph.city.hours import OpeningHours
 from trajllm_graph.cli import trajllm
 from trajllm_graph.errors import InputError
 from trajllm_graph.geo import Plane
+from trajllm_graph.planners.briefing import day_in_words
 from trajllm_graph.resources import resource
 from trajllm_graph.vocabulary import Category
 

@@ -7,7 +7,7 @@ import pytest
 
 import trajllm_graph as tg
 from tests.city.towns import build, town
-from trajllm_graph.city.categories import usual_hours
+from trajllm_graph.city.categories import built_in_categories
 from trajllm_graph.city.hours import OpeningHours, is_readable, readable_hours
 from trajllm_graph.clock import since_day_start
 from trajllm_graph.vocabulary import Category
@@ -75,7 +75,7 @@ def test_the_report_counts_unreadable_hours(city):
 
 
 def test_usual_hours_hold_in_a_country_without_a_calendar(city):
-    assert all(map(is_readable, usual_hours().values()))
+    assert all(is_readable(facts.hours) for facts in built_in_categories().facts.values())
     city = replace(city, country="AQ")
     hours = OpeningHours(city).on(city.day(dt.date(2025, 4, 7)))
     assert hours.usual_closes(np.array([Category.WORKPLACE, Category.BAR]), 0).tolist() == [1440, 0]

@@ -13,7 +13,7 @@ def test_a_box_lists_its_places_and_draws_each_ticket_once(places, km):
         random.integers(3, size=places),
         random.lognormal(0, 1, places),
     )
-    grid = Grid(point, category, attraction)
+    grid = Grid(point, category, attraction, categories=4)
     centre, radius = scattered(random, 40, km * 1.5), random.choice([0, 0.05 * km, km, np.inf], 40)
     asked = random.integers(4, size=40)
     boxes = grid.around(centre, radius, asked)

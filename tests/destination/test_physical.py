@@ -7,14 +7,13 @@ from scipy.stats import chisquare
 from tests.destination.towns import TODAY, crowd, edited, history, request, town, with_new
 from trajllm_graph.destination import exploration
 from trajllm_graph.destination.physical import PhysicalModel
-from trajllm_graph.destination.tool import physical_destination
 from trajllm_graph.memory.visits import Visits
 from trajllm_graph.vocabulary import NOWHERE, Category
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 CITY = town(3000)
-UNEVEN = {"distance": {"meal": [0.1, 3, 0, 0.5, 8, 0.2, 30, 1, 1]}, "pull": {"meal": 2.0}}
+UNEVEN = {"distance": {"meal": [0.1, 3, 0, 0.5, 8, 0.2, 30, 1, 1]}, "detour": {"meal": 2.0}}
 presets = pytest.mark.parametrize("preset", ["physical", "paper"])
 
 
@@ -39,13 +38,13 @@ def assert_exact(model, asked, visits=None, allowed=None):
     ("city", "situation", "allowed"),
     [
         (CITY, {"origin": 1 + 1j}, None),
-        (CITY, {"origin": CITY.point[CITY.category == Category.CAFE][5], "heading": 4 - 3j}, two_in_three),
-        (CITY, {"origin": -2j, "heading": 1.0 - 2j, "reach_km": 1.5}, two_in_three),
+        (CITY, {"origin": CITY.point[CITY.category == Category.CAFE][5], "next_anchor": 4 - 3j}, two_in_three),
+        (CITY, {"origin": -2j, "next_anchor": 1.0 - 2j, "reach_km": 1.5}, two_in_three),
         (CITY, {"origin": 250 + 0j}, None),
         (CITY, {"origin": 0j}, lambda _, places: np.abs(CITY.point[places]) > 9),
         (CITY, {"origin": 0j}, lambda _, places: places % 50 == 0),
-        (edited(CITY, **UNEVEN), {"origin": -8 + 2j, "heading": CITY.point[7], "reach_km": 11.0}, None),
-        (town(30_000, km=60), {"origin": 30 + 20j, "heading": -40j}, two_in_three),
+        (edited(CITY, **UNEVEN), {"origin": -8 + 2j, "next_anchor": CITY.point[7], "reach_km": 11.0}, None),
+        (town(30_000, km=60), {"origin": 30 + 20j, "next_anchor": -40j}, two_in_three),
         (town(24, km=0.3), {"origin": 0.1j}, None),
     ],
     ids=["plain", "on the way", "tight", "remote", "area closed", "nearly all closed", "uneven", "region", "hamlet"],
@@ -64,21 +63,21 @@ def test_sampling_is_exact_with_habits_and_new_places(preset, patience, monkeypa
     visits = history(small, 1, 9)
     visits.add(np.array([0]), np.array([122]), np.array([Category.CAFE]), TODAY - 9)
     model = PhysicalModel(grown, preset, new_from=120)
-    assert_exact(model, request(40_000, heading=2j, openness=2.0), visits, lambda _, places: places % 7 > 0)
+    assert_exact(model, request(40_000, next_anchor=2j, openness=2.0), visits, lambda _, places: places % 7 > 0)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_envelope_covers_every_place(seed):
     random = np.random.default_rng(seed)
-    steering = {"distance": {"meal": random.lognormal(0, 2, 9).tolist()}, "pull": {"meal": 3 * random.random()}}
+    calibration = {"distance": {"meal": random.lognormal(0, 2, 9).tolist()}, "detour": {"meal": 3 * random.random()}}
     km = [0.3, 3, 15, 80][seed]
-    model, asked = PhysicalModel(town(300, km, seed, **steering)), crowd(400, seed, km)
+    model, asked = PhysicalModel(town(300, km, seed, **calibration)), crowd(400, seed, km)
     weights, (chooser, places) = model._weights, np.indices((400, 300)).reshape(2, -1)
     surface = (weights.exploring(asked, chooser, places) / weights.attraction[places]).reshape(400, 300)
     tiers = model._explorer.envelope.tiers(asked, weights.profile(asked))
-    on_heading = np.abs(weights.point - asked.heading[:, None]) < tiers.km[:, -1:]
+    on_anchor = np.abs(weights.point - asked.next_anchor[:, None]) < tiers.km[:, -1:]
     under = np.abs(weights.point[:, None] - tiers.centre[:, None]) <= tiers.km[:, None]
-    under &= on_heading[..., None] == exploration.ON_HEADING
+    under &= on_anchor[..., None] == exploration.ON_ANCHOR
     covered = (surface[..., None] - tiers.floor[:, None]).clip(0, tiers.height[:, None]) * under
     np.testing.assert_allclose(covered.sum(axis=-1), surface, rtol=1e-9)
 
@@ -174,11 +173,3 @@ def test_the_distance_table_steers_a_week_with_habits():
 
     assert share_beyond_4_km([1] * 4 + [0.01] * 5) < 0.05
     assert share_beyond_4_km([0.002] * 4 + [1] * 5) > 0.85
-
-
-def test_the_tool_samples_and_shows_only_what_is_readable():
-    model, asked = PhysicalModel(CITY), crowd(50)
-    arguments = {"request": asked, "model": model, "visits": None, "day_number": TODAY, "allowed": two_in_three}
-    assert (physical_destination.invoke(arguments) == model.sample(asked, None, TODAY, two_in_three)).all()
-    assert list(physical_destination.args) == ["request", "day_number"]
-    assert repr(request(1, reach_km=2.0)) == "a place for meal: cafe within 2.0 km"

@@ -36,24 +36,24 @@ def test_paper_is_equations_2_to_7():
     spatial = attraction * [impedance(abs(point - origin), p) for point in CITY.point[CAFES]]
     adjusted = np.interp(1 - rankdata(counts) / len(CAFES), TOP_SHARES, visit_quantiles(POPULARITY)) * (counts > 0)
     frequency = (1 - p["noise"]) * adjusted / adjusted.sum() + p["noise"] / len(CAFES)
-    found = law(CITY, "paper", request(1, origin=origin, heading=5j, openness=2.0))
+    found = law(CITY, "paper", request(1, origin=origin, next_anchor=5j, openness=2.0))
     assert found[CAFES] == pytest.approx(spatial * frequency / (spatial * frequency).sum())
 
 
 def test_physical_is_the_documented_form():
-    values, origin, heading = CITY.parameters("destinations"), CITY.point[CAFES[0]], 3 + 1j
+    values, origin, next_anchor = CITY.parameters("destinations"), CITY.point[CAFES[0]], 3 + 1j
     p, (_, known) = values["physical"], VISITS.known(np.array([0]), np.array([Category.CAFE]))
     habits, weights = dict(zip(known.place, zip(known.count, TODAY - known.day, strict=True), strict=True)), []
     for place, visits in zip(CAFES, POPULARITY, strict=True):
-        km, to_go = abs(CITY.point[place] - origin), abs(CITY.point[place] - heading)
-        attraction = (visits / POPULARITY.mean() + p["smoothing"]) ** p["fame"] / len(CAFES) ** p["crowding"]
-        explore = math.exp(values["openness"] * 1.5) * attraction * impedance(km, p) / (1 + to_go) ** p["heading_decay"]
+        km, to_go = abs(CITY.point[place] - origin), abs(CITY.point[place] - next_anchor)
+        attraction = (visits / POPULARITY.mean() + p["smoothing"]) ** p["size_exponent"] / len(CAFES) ** p["crowding"]
+        explore = math.exp(values["openness"] * 1.5) * attraction * impedance(km, p) / (1 + to_go) ** p["anchor_decay"]
         count, days = habits.get(place, (0, 0))
-        habit = p["loyalty"] * count ** p["repetition"] / (1 + days / p["forgetting_days"]) ** p["forgetting"]
-        steer = values["distance"]["meal"][distance_band(km)] / (1 + to_go) ** values["pull"]["meal"]
+        habit = p["return_weight"] * count ** p["repetition"] / (1 + days / p["forgetting_days"]) ** p["forgetting"]
+        factor = values["distance"]["meal"][distance_band(km)] / (1 + to_go) ** values["detour"]["meal"]
         spot = p["same_spot"] if km == 0 else 1
-        weights.append((explore + habit / (km + p["offset_km"]) ** p["return_decay"]) * steer * spot * (km <= 9))
-    found = law(CITY, "physical", request(1, origin=origin, heading=heading, reach_km=9.0, openness=1.5))
+        weights.append((explore + habit / (km + p["offset_km"]) ** p["return_decay"]) * factor * spot * (km <= 9))
+    found = law(CITY, "physical", request(1, origin=origin, next_anchor=next_anchor, reach_km=9.0, openness=1.5))
     assert found[CAFES] == pytest.approx(np.array(weights) / sum(weights))
 
 
@@ -102,12 +102,12 @@ def test_a_school_is_nearer_than_its_activity_alone_would_make_it():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"physical": {"decay": -1}}, "physical.decay: Input should be greater than or equal to 0"),
-        ({"physical": {"dekay": 1}}, "physical.dekay: Extra inputs"),
-        ({"paper": {"noise": math.nan}}, "paper.noise"),
-        ({"distance": {"meal": [1, 2]}}, "distance.meal: List should have at least 9 items"),
-        ({"distance": {"meal": [0] * 9}}, "distance.meal: at least one multiplier must be above 0"),
-        ({"pull": {"shoping": 1}}, "Did you mean 'shopping'"),
+        ({"physical": {"decay": -1}}, "physical decay: should be greater than or equal to 0"),
+        ({"physical": {"dekay": 1}}, "physical dekay. is not a known setting"),
+        ({"paper": {"noise": math.nan}}, "paper noise"),
+        ({"distance": {"meal": [1, 2]}}, "distance meal: List should have at least 9 items"),
+        ({"distance": {"meal": [0] * 9}}, "distance meal: at least one multiplier must be above 0"),
+        ({"detour": {"shoping": 1}}, "Did you mean 'shopping'"),
     ],
 )
 def test_a_bad_parameter_is_named(change, message):

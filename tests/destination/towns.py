@@ -18,7 +18,7 @@ KINDS = (Category.CAFE, Category.GROCERY, Category.SCHOOL)
 TODAY = 30
 STEERING = {  # fixed, so that calibrating the defaults moves no test
     "distance": {"meal": [1, 1, 0.7, 0.4, 0.25, 0.15, 0.1, 0.05, 0.02], "shopping": [1] * 9, "education": [1] * 9},
-    "pull": {"meal": 0.6, "shopping": 1.5, "education": 0},
+    "detour": {"meal": 0.6, "shopping": 1.5, "education": 0},
 }
 
 
@@ -53,15 +53,15 @@ def with_new(city, points, category, attraction):
     return replace(city, places=pd.concat([city.places, places_at(points, category, attraction)], ignore_index=True))
 
 
-def request(count, seed=0, origin=0j, heading=None, **columns):
-    heading = origin if heading is None else heading
+def request(count, seed=0, origin=0j, next_anchor=None, **columns):
+    next_anchor = origin if next_anchor is None else next_anchor
     columns = {
         "row": 0,
         "key": seed_key(seed, np.arange(count)),
         "activity": np.int8(Activity.MEAL),
         "category": np.int8(Category.CAFE),
         "origin": origin,
-        "heading": heading,
+        "next_anchor": next_anchor,
         "reach_km": np.inf,
         "openness": 0.0,
     } | columns

@@ -7,9 +7,9 @@ import pytest
 
 from tests.destination.towns import KINDS, crowd, edited, request, town
 from trajllm_graph.city.checkins import read_checkins
-from trajllm_graph.destination.forms import Paper
 from trajllm_graph.destination.parameters import Parameters
 from trajllm_graph.destination.physical import PhysicalModel
+from trajllm_graph.destination.utility import Paper
 from trajllm_graph.destination.weights import relative_popularity
 from trajllm_graph.errors import InputError
 from trajllm_graph.fitting.checkins import fit_checkins
@@ -20,8 +20,15 @@ from trajllm_graph.memory.visits import Visits
 from trajllm_graph.vocabulary import Activity, Category
 
 USERS, DAYS = 150, 25
-TRUTH = {"decay": 1.8, "offset_km": 0.2, "heading_decay": 0.0, "repetition": 0.7, "return_decay": 0.9, "loyalty": 3.0}
-CITY = town(240, physical=TRUTH, distance={"meal": [1] * 9}, pull={"meal": 0})
+TRUTH = {
+    "decay": 1.8,
+    "offset_km": 0.2,
+    "anchor_decay": 0.0,
+    "repetition": 0.7,
+    "return_decay": 0.9,
+    "return_weight": 3.0,
+}
+CITY = town(240, physical=TRUTH, distance={"meal": [1] * 9}, detour={"meal": 0})
 
 
 @cache
@@ -52,7 +59,7 @@ def test_the_fit_keeps_the_other_tables_and_the_length_of_commutes():
     city = edited(town(2000), visits={"museum": [2] * 13})
     fitted = fit_checkins(city, simulated_checkins(), 'my "file"\n.csv')
     before, after = Parameters.of(city), Parameters.of(fitted)
-    assert (after.distance, after.pull, after.openness) == (before.distance, before.pull, before.openness)
+    assert (after.distance, after.detour, after.openness) == (before.distance, before.detour, before.openness)
     assert after.paper != before.paper
     assert set(after.visits) == {"default", "cafe", "grocery", "school"}
     assert after.fitted_on["physical"] == 'my "file"\n.csv'
@@ -129,7 +136,7 @@ def test_a_few_days_of_tokyo_beat_the_baselines_and_keep_popularity(real_data):
     checkins = read_checkins(real_data / "tokyo_checkins_first_days.csv")
     score = score_checkins(checkins)
     assert score["perplexity"] == min(model["perplexity"] for model in score["models"].values())
-    assert Parameters.of(fit_checkins(town(), checkins)).physical.fame > 0.5
+    assert Parameters.of(fit_checkins(town(), checkins)).physical.size_exponent > 0.5
 
 
 def test_the_size_of_the_blocks_does_not_change_a_fit(monkeypatch):

@@ -7,12 +7,12 @@ from click.testing import CliRunner
 
 import trajllm_graph as tg
 from tests.fitting.toy_survey import HERMIT, toy_survey
-from trajllm_graph.activity.survey.parameters import SurveyParameters, first_match
 from trajllm_graph.analysis.provenance import fingerprint
 from trajllm_graph.cli import trajllm
 from trajllm_graph.geo import haversine_km
 from trajllm_graph.settings import Settings
 from trajllm_graph.simulation.shard import simulate_frames
+from trajllm_graph.survey.parameters import SurveyParameters, first_match
 from trajllm_graph.vocabulary import Role
 
 

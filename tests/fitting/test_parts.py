@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trajllm_graph.activity.survey.chains import chain_text, parse_chain
-from trajllm_graph.activity.survey.outings import Kind
-from trajllm_graph.activity.survey.parameters import SurveyParameters
 from trajllm_graph.analysis.stops import SURVEY_ACTIVITIES
 from trajllm_graph.city.folder import load_city
 from trajllm_graph.fitting.chains import fit_chains
 from trajllm_graph.fitting.parameter_text import parameter_text
 from trajllm_graph.fitting.respondents import respondents_of
+from trajllm_graph.survey.chains import chain_text, parse_chain
+from trajllm_graph.survey.outings import Kind
+from trajllm_graph.survey.parameters import SurveyParameters
 
 
 def respondents(*days):

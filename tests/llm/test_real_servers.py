@@ -11,12 +11,12 @@ import pytest
 
 import trajllm_graph as tg
 from tests.invariants import assert_feasible
-from trajllm_graph.activity.llm import plans, shared, step
 from trajllm_graph.llm import schema
 from trajllm_graph.llm.access import Access
 from trajllm_graph.llm.client import Llm
 from trajllm_graph.llm.question import Question
 from trajllm_graph.llm.record import usage
+from trajllm_graph.planners import briefing, shared, step
 from trajllm_graph.settings import Settings
 
 # Replies that a server's grammar rules out. A small model may still ramble until it is cut off, or talk nonsense.
@@ -124,7 +124,7 @@ def test_a_replan(llama, tmp_path):
     facts = {"person": "A nurse, 40.", "today": "Monday", "now": "19:00 at home", "failed": "meal@restaurant"}
     facts |= {"draft": "sleep@home to 04:00", **dict.fromkeys(("places", "memories", "events", "fixed"), ())}
     with Llm(Settings(**llama), Access(llama["base_url"]), tmp_path) as llm:
-        llm.ask(Question("replan", facts, plans.PLAN, plans.read_plan, plans.PLAN_TOKENS))
+        llm.ask(briefing.plan_question("replan", facts, tg.load_city("tokyo").categories))
     assert_understood(usage(tmp_path), "replan")
 
 

@@ -7,7 +7,7 @@ from langsmith.utils import get_env_var
 
 import trajllm_graph as tg
 from tests.invariants import assert_same_tables
-from tests.llm.replies import REASON, sensible
+from tests.llm.replies import sensible
 from tests.llm.servers import ModelServer, Raw, TraceServer
 
 KEY = "sk-test-0123456789abcdef"
@@ -51,7 +51,16 @@ def test_each_sampled_agent_day_is_one_trace_without_the_key(langsmith, tmp_path
     names = collections.defaultdict(set)
     for run in runs:
         names[run["trace_id"]].add((run["run_type"], run["name"]))
-    nodes = ("recall_memories", "choose_activity", "llm_destination", "travel_and_stay", "summarize_memory")
+    nodes = (
+        "draft",
+        "respond_to_events",
+        "plan_together",
+        "recall_memories",
+        "choose_activity",
+        "llm_destination",
+        "travel_and_stay",
+        "summarize_memory",
+    )
     expected = {("chain", node) for node in nodes} | {("tool", "llm_destination")}
     expected |= {("llm", f"model:{kind}") for kind in ("step", "recommend", "pick", "summary")}
     assert names.keys() == roots.keys()
@@ -68,20 +77,17 @@ def test_studio_shows_why_a_model_stopped():
     assert default(tg.RunStopped("The key was refused."))["message"] == "The key was refused."
 
 
-def test_in_studio_a_models_choice_can_be_edited_before_its_destination():
-    from langgraph.checkpoint.memory import InMemorySaver
-
-    from trajllm_graph.studio import agent_day
-
-    graph, thread = agent_day.copy({"checkpointer": InMemorySaver()}), {"configurable": {"thread_id": "1"}}
+@pytest.mark.parametrize("planner", ["llm-day", "llm-shared"])
+def test_the_mornings_decisions_are_in_each_agents_trace(langsmith, planner, tmp_path, monkeypatch):
+    monkeypatch.setenv("LANGSMITH_TRACING", "true")
+    get_env_var.cache_clear()
     with ModelServer() as server:
-        context = {"planner": "llm-step", "destinations": "llm", "model": "llama", "base_url": server.url}
-        graph.invoke({"days_before": 1}, thread, context=context, interrupt_before=["llm_destination"])
-        assert graph.get_state(thread).values["activity"] == "shopping"
-        graph.update_state(thread, {"activity": "sport", "category": "outdoors"})
-        story = "\n".join(graph.invoke(None, thread, context=context)["story"])
-    assert " sport at " in story
-    assert f"decided by llm. {REASON}" in story
-    assert "sport@outdoors" in server.of_kind("pick")[0].data
-    assert {call.body["model"] for call in server.requests} == {"llama"}
-    assert len(server.of_kind("summary")) == 1  # the day before was free
+        options = {"agents": 4, "days": 5, "traced": 1, "scenario": "typhoon", "base_url": server.url}
+        tg.simulate(planner=planner, **options, out=tmp_path / "run")
+    runs = {run["id"]: run for run in langsmith.runs()}
+    inside = {(runs.get(run.get("parent_run_id"), {}).get("name"), run["name"]) for run in runs.values()}
+    assert sum(run["name"] == "agent_day" for run in runs.values()) == 5
+    assert {("agent_day", "draft"), ("agent_day", "live_day"), ("live_day", "choose_mode")} <= inside
+    own = {("draft", "model:day"), ("draft", "chroma_memories")}
+    assert (own if planner == "llm-day" else {(None, "model:day")}) <= inside
+    assert any(b"Hears: A typhoon" in body for _, body in langsmith.received)

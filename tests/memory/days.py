@@ -3,7 +3,10 @@
 import datetime as dt
 
 from trajllm_graph.city.calendar import Calendar
+from trajllm_graph.memory.agent import wording
+from trajllm_graph.memory.embeddings import Embedder
 from trajllm_graph.memory.episodes import DayRecord, Episode
+from trajllm_graph.memory.journal import Journal
 
 MONDAY = dt.date(2025, 4, 7)
 
@@ -27,18 +30,18 @@ def workday(agent_id, index, evening=None, events=()):
     return DayRecord(agent_id, day(index), episodes, events)
 
 
+def opened(folder, embeddings="hash", days_done=0):
+    return Journal(folder, Embedder(embeddings)).load(folder, days_done)
+
+
+def recalled(journal, agent_id, index, query=None):
+    return wording(journal.recall(agent_id, query), day(index).date)
+
+
 def live(journal, indices, agents=(0,), record=workday, query=None, writer=None):
-    """Take a journal through days as the graph does, and return what was recalled on each."""
-    recalled = []
+    """Take a journal through days, and return what was recalled on each."""
+    texts = []
     for index in indices:
-        recalled.append(journal.recall(agents, day(index), [query] * len(agents) if query else None))
-        journal.remember([record(agent_id, index) for agent_id in agents], writer)
-        journal.prune(agents, day(index))
-        journal.commit(index)
-    return recalled
-
-
-def indexed(journal):
-    """The documents in an open journal's Chroma collection, by id."""
-    found = journal._index.collection().get()
-    return dict(zip(found["ids"], found["documents"], strict=True))
+        texts.append([recalled(journal, agent_id, index, query) for agent_id in agents])
+        journal.commit(index, {each: journal.changes_of(record(each, index), query, writer) for each in agents})
+    return texts

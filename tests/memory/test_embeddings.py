@@ -3,11 +3,10 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 import trajllm_graph as tg
-from tests.memory.days import day, indexed, live, workday
+from tests.memory.days import live, opened, recalled, workday
 from trajllm_graph.errors import InputError, RunStopped
 from trajllm_graph.memory import encoders
 from trajllm_graph.memory.embeddings import is_at_hand, load_embedder
-from trajllm_graph.memory.journal import Journal
 from trajllm_graph.memory.search import rank
 from trajllm_graph.memory.summaries import summarize_day
 
@@ -26,7 +25,7 @@ MEMORIES = [summarize_day(workday(0, index, evening)) for index, evening in enum
 
 
 def search(query, embedder):
-    return [MEMORIES.index(memory) for memory, _ in rank(MEMORIES, embedder.vectors_of(MEMORIES), query, embedder)]
+    return [MEMORIES.index(memory) for memory, _ in rank(MEMORIES, query, embedder)]
 
 
 @pytest.mark.parametrize(
@@ -69,12 +68,10 @@ def test_a_sentence_model_can_be_a_folder_but_a_run_cannot_choose_one(minilm):
     assert not is_at_hand(folder)
 
 
-def test_a_sentence_model_fills_chroma(tmp_path, minilm):
-    journal = Journal(tmp_path, 0, minilm.name)
+def test_a_sentence_model_recalls_by_meaning(tmp_path, minilm):
+    journal = opened(tmp_path, minilm.name)
     live(journal, range(9), record=lambda agent, index: workday(agent, index, EVENINGS[index]))
-    assert "Trattoria Luna" in journal.recall([0], day(9), ["Italian cuisine"])[0][0]
-    assert len(indexed(journal)) == 10
-    journal.close()
+    assert "Trattoria Luna" in recalled(journal, 0, 9, "Italian cuisine")[0]
 
 
 @pytest.mark.parametrize("name", ["", "no such/model/at all", "../folder"])
@@ -86,7 +83,7 @@ def test_a_bad_name_is_refused(name):
 def test_a_journal_downloads_no_model(tmp_path, monkeypatch):
     monkeypatch.setattr(encoders, "_download", pytest.fail)
     with pytest.raises(RunStopped, match="not on this machine"):
-        live(Journal(tmp_path, 0, "someone/their-model"), [0])
+        live(opened(tmp_path, "someone/their-model"), [0])
 
 
 def test_a_folder_without_weights_is_refused(tmp_path):
@@ -97,22 +94,21 @@ def test_a_folder_without_weights_is_refused(tmp_path):
 
 def test_an_endpoint_embeds_each_memory_once_even_across_a_resume(tmp_path, endpoint):
     for days in (range(5), range(5, 9)):
-        journal = Journal(tmp_path, 0, "openai:small", days_done=days[0])
+        journal = opened(tmp_path, "openai:small", days_done=days[0])
         live(journal, days, query="lunch")
-        held = indexed(journal)
-        journal.close()
-    assert sorted(text for text in endpoint.texts if text != "lunch") == sorted(held.values())
+    assert sorted(text for text in endpoint.texts if text != "lunch") == sorted(
+        memory.text for memory in journal.of(0).records.values()
+    )
     assert set(endpoint.keys) == {"Bearer sk-not-a-real-key"}
     assert not any(b"sk-not" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
 def test_an_endpoint_that_changed_its_model_stops_the_run(tmp_path, endpoint):
-    journal = Journal(tmp_path, 0, "openai:small")
+    journal = opened(tmp_path, "openai:small")
     live(journal, range(5))
     endpoint.dimensions = 12
     with pytest.raises(RunStopped, match="same model"):
         live(journal, [5])
-    journal.close()
 
 
 @pytest.mark.parametrize(
@@ -136,10 +132,9 @@ def test_any_langchain_embeddings_can_index_a_journal(tmp_path):
         def embed_query(self, text):
             return super().embed_query(MEMORIES[2].text)
 
-    journal = Journal(tmp_path, 0, Pointed(size=64))
+    journal = opened(tmp_path, Pointed(size=64))
     live(journal, range(9), record=lambda agent, index: workday(agent, index, EVENINGS[index]))
-    assert "Ramen house" in journal.recall([0], day(9), ["zeppelin"])[0][0]
-    journal.close()
+    assert "Ramen house" in recalled(journal, 0, 9, "zeppelin")[0]
 
 
 @pytest.mark.parametrize(("status", "stop"), [(200, r"budget of \$0.05"), (504, "HTTP 504")])

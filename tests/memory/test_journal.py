@@ -4,19 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.memory.days import MONDAY, day, live, workday
+from tests.memory.days import MONDAY, day, live, opened, workday
 from trajllm_graph.clock import Day
 from trajllm_graph.errors import InputError
 from trajllm_graph.memory.agent import MAX_RECORDS
 from trajllm_graph.memory.episodes import DayRecord, Episode
-from trajllm_graph.memory.journal import MAX_SUMMARY_CHARACTERS, Journal
-from trajllm_graph.memory.log import Log
+from trajllm_graph.memory.journal import MAX_SUMMARY_CHARACTERS, Journal, accessed
+from trajllm_graph.memory.record import Changes
 from trajllm_graph.memory.summaries import summarize_day
 from trajllm_graph.vocabulary import Category
-
-
-def in_memory():
-    return Journal(None, 0, "hash")
 
 
 def held(journal, agent_id=0):
@@ -41,7 +37,7 @@ def test_a_day_recalls_its_last_days_its_week_and_its_weekday_of_the_month():
     def record(agent_id, index):
         return workday(agent_id, index, ("sport", "gym", "Iron Gym") if index % 7 == 2 else None)
 
-    journal = in_memory()
+    journal = Journal()
     month, week, *days = live(journal, range(31), record=record)[-1][0]  # Wednesday 7 May
     assert month.startswith("April 2025") and "Wednesdays (4)" in month and "Iron Gym (gym) ×4" in month
     assert week.startswith("Week to 4 May 2025") and "Office o0 (workplace) ×7" in week
@@ -50,20 +46,20 @@ def test_a_day_recalls_its_last_days_its_week_and_its_weekday_of_the_month():
 
 
 def test_accesses_and_recency_raise_importance():
-    journal = in_memory()
+    journal = Journal()
     live(journal, range(1))
     agent = journal.of(0)
     memory = agent.records["day-2025-04-07"]
     fresh = agent.importance(memory, MONDAY)
     assert 0 < agent.importance(memory, MONDAY + dt.timedelta(30)) < fresh
-    journal.recall([0], day(1))
+    journal.commit(1, {0: Changes(accesses=accessed(journal.recall(0)))})
     assert fresh < agent.importance(memory, MONDAY) < 1
 
 
 def test_after_a_year_the_unusual_days_are_left():
     outings = {3: ("leisure", "museum", "Edo Museum"), 100: ("errand", "medical", "Sakura Clinic")}
     events = {40: ["A typhoon"], 41: ["A typhoon"]} | {index: ["Bars are closed"] for index in range(150, 230)}
-    journal = in_memory()
+    journal = Journal()
     live(
         journal,
         range(365),
@@ -77,7 +73,7 @@ def test_after_a_year_the_unusual_days_are_left():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_memory_is_bounded_and_no_day_is_lost_before_its_week(seed):
-    draw, journal = random.Random(seed), in_memory()
+    draw, journal = random.Random(seed), Journal()
 
     def record(agent_id, index):
         if seed == 0:
@@ -97,11 +93,11 @@ def test_memory_is_bounded_and_no_day_is_lost_before_its_week(seed):
 def test_a_writer_words_each_level_from_the_one_below():
     requests = []
 
-    def writer(batch):
-        requests.extend(batch)
-        return [None if each.date == MONDAY else f"My {each.level}\n{each.date}. " + "x" * 5000 for each in batch]
+    def writer(each):
+        requests.append(each)
+        return None if each.date == MONDAY else f"My {each.level}\n{each.date}. " + "x" * 5000
 
-    journal = in_memory()
+    journal = Journal()
     live(journal, range(24), writer=writer)
     week, month = (next(each for each in requests if each.level == level) for level in ("week", "month"))
     assert "Office o0" in week.text.splitlines()[0] and week.text.count("My day") == 6
@@ -112,48 +108,42 @@ def test_a_writer_words_each_level_from_the_one_below():
 
 @pytest.mark.parametrize("stop", [1, 7, 26])
 def test_a_resumed_journal_recalls_and_keeps_the_same(tmp_path, stop):
-    whole = in_memory()
+    whole = Journal()
     expected = live(whole, range(30), query="groceries")
-    first = Journal(tmp_path, 0, "hash")
+    first = opened(tmp_path)
     recalled = live(first, range(stop), query="groceries")
-    first.commit(stop - 1)  # twice is harmless
     live(first, [stop], record=lambda agent, index: workday(agent, index, events=["The run never got this day"]))
-    first.close()
-    resumed = Journal(tmp_path, 0, "hash", days_done=stop)
+    resumed = opened(tmp_path, days_done=stop)
     recalled += live(resumed, range(stop, 30), query="groceries")
-    resumed.close()
     assert recalled == expected
     assert held(resumed) == held(whole)
 
 
-def test_agents_in_threads_never_see_each_others_memories(tmp_path):
-    journal, alone = Journal(tmp_path, 0, "hash"), in_memory()
+def test_nothing_changes_until_the_commit():
+    journal = Journal()
+    live(journal, range(55))  # the next is a Sunday
+    before = held(journal)
+    first, again = (journal.changes_of(workday(0, 55), "groceries") for _ in range(2))
+    assert held(journal) == before
+    assert first.pruned == again.pruned != []
+    assert [memory.text for memory in first.added] == [memory.text for memory in again.added]
 
-    def one_day(agent_id, index):
-        recalled = journal.recall([agent_id], day(index), ["Office o1 and Market m2"])[0]
-        journal.remember([workday(agent_id, index)])
-        journal.prune([agent_id], day(index))
-        return recalled
 
+def test_agents_in_threads_never_see_each_others_memories():
+    journal, query = Journal(), "Office o1 and Market m2"
+    live(journal, range(15), range(4))
     with ThreadPoolExecutor(4) as threads:
-        for index in range(15):
-            recalled = list(threads.map(one_day, range(4), [index] * 4))
-            journal.commit(index)
-            assert recalled == live(alone, [index], range(4), query="Office o1 and Market m2")[0]
-    journal.close()
-    for agent_id, texts in enumerate(recalled):
-        assert len(texts) == 6 and all(
-            text.count("Office o") == text.count(f"Office o{agent_id}") > 0 for text in texts
-        )
+        found = list(threads.map(lambda agent_id: journal.recall(agent_id, query), [0, 1, 2, 3] * 5))
+    for agent_id, memories in enumerate(found):
+        assert memories == journal.recall(agent_id % 4, query)
+        assert [memory.agent_id for memory in memories] == [agent_id % 4] * 6
 
 
 @pytest.mark.parametrize("content", [None, b"", b'{"0": {"added": [', b"[1]", b'{"0": {"pruned": ["day-1999-01-01"]}}'])
 def test_a_damaged_journal_is_named(tmp_path, content):
-    journal = Journal(tmp_path, 0, "hash")
-    live(journal, range(2))
-    journal.close()
-    path = tmp_path / "journal/shard-00000/day-00001.json"
+    live(opened(tmp_path), range(2))
+    path = tmp_path / "day-00001.json"
     path.unlink() if content is None else path.write_bytes(content)
     for only in (None, 0):
         with pytest.raises(InputError, match=r"damaged.*day-00001\.json"):
-            Log(tmp_path, 0).restore(2, only)
+            Journal().load(tmp_path, 2, only)

@@ -26,7 +26,6 @@ def test_hours_past_four_run_into_the_next_day(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('from = 2025-04-09\nclose = ["resturant"]', "Did you mean 'restaurant'"),
         ("from = 2025-04-09\nto = 2025-04-01", "is before"),
         ('from = "09/04/2025"', "YYYY-MM-DD"),
         ("from = 2025-04-09\nclosed = []", "closed.* not a known"),
@@ -39,6 +38,12 @@ def test_hours_past_four_run_into_the_next_day(tmp_path):
 def test_mistakes_are_named(tmp_path, text, message):
     with pytest.raises(tg.InputError, match=message):
         load(tmp_path, text)
+
+
+def test_a_category_that_the_city_lacks_is_named_before_a_folder_is_made(tmp_path):
+    with pytest.raises(tg.InputError, match=r"event 1.*Did you mean 'restaurant'"):
+        tg.simulate(scenario=load(tmp_path, 'from = 2025-04-09\nclose = ["resturant"]'), out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
 
 
 def closure(hours):

@@ -3,16 +3,15 @@ from dataclasses import replace
 from functools import cache
 
 import pandas as pd
-import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import trajllm_graph as tg
 from tests.invariants import assert_feasible, assert_same_tables
+from tests.shards import day_in_cohorts, first_shard
 from trajllm_graph.city.location import Region
 from trajllm_graph.settings import Settings
-from trajllm_graph.simulation.shard import Shard
 
 
 @cache
@@ -55,11 +54,10 @@ def test_a_city_may_lack_categories():
 
 def test_cohort_width_changes_nothing():
     def simulate(width):
-        shard = Shard.in_memory(tg.load_city("tokyo"), Settings(agents=40, seed=3))
-        days = [shard.simulate_day(width) for _ in range(2)]
-        return [pa.concat_tables(day[table] for day in days) for table in ("stays", "trips")]
+        shard = first_shard(Settings(agents=40, seed=3))
+        return [day_in_cohorts(shard, width) for _ in range(2)]
 
-    assert simulate(1) == simulate(7) == simulate(None)
+    assert simulate(1) == simulate(7) == simulate(40)
 
 
 def test_the_journal_changes_no_table(week):

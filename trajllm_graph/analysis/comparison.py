@@ -12,7 +12,7 @@ from trajllm_graph.analysis.groups import Members, demographic_groups, home_area
 from trajllm_graph.analysis.intervals import Ratios, difference
 from trajllm_graph.analysis.report import counted
 from trajllm_graph.analysis.run_facts import describe, unfinished_notes
-from trajllm_graph.analysis.totals import CATEGORIES, MEASURES, MODES, Squares, Totals, day_totals
+from trajllm_graph.analysis.totals import MEASURES, MODES, Squares, Totals, day_totals
 from trajllm_graph.errors import InputError
 from trajllm_graph.geo import haversine_km
 from trajllm_graph.runs.saved import SavedRun
@@ -85,7 +85,7 @@ def compare(
         by_day=daily,
         by_group=pair.by("group", demographic_groups(a.agents), demographic_groups(b.agents)),
         by_area=pair.by("area", *(home_areas(each, homes[0]) for each in homes)),
-        by_category=pair.change("categories").set_axis(pd.Index(CATEGORIES, name="category")).query("a + b > 0"),
+        by_category=pair.change("categories").set_axis(pd.Index(_categories(a, b), name="category")).query("a + b > 0"),
         by_square=_named(pair.change("squares"), squares, places).query("a + b > 0"),
         squares=squares,
         places=a.city.point,
@@ -117,7 +117,9 @@ def _add_up(
     households = [run.agents["household_id"].to_numpy() for run in (a, b)]
     daily, changed, whole = {}, np.zeros(a.settings.agents, bool), None
     for date in dates:
-        (totals_a, hashes_a), (totals_b, hashes_b) = (day_totals(run, date, squares) for run in (a, b))
+        (totals_a, hashes_a), (totals_b, hashes_b) = (
+            day_totals(run, date, squares, _categories(a, b)) for run in (a, b)
+        )
         day = _Pair(_Side(households[0], totals_a, 1), _Side(households[1], totals_b, 1), paired)
         differs = hashes_a != hashes_b if paired else np.ones_like(changed)
         daily[date] = day.measures().assign(agents_changed=differs.sum() if paired else np.nan)
@@ -155,3 +157,7 @@ def _notes(a: SavedRun, b: SavedRun, daily: pd.DataFrame, paired: bool) -> tuple
     if (first := changed.index[0]) > common[0] and first in _forks(a, b):
         notes.append(f"The days before the fork on {first} are left out.")
     return tuple(notes)
+
+
+def _categories(a: SavedRun, b: SavedRun) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(a.city.categories.labels + b.city.categories.labels))

@@ -75,7 +75,12 @@ def read_diaries(path: str | Path, calendar: Calendar | None = None, labels: Lab
 def diary_labels(path: str | Path, labels: Labels | None = None) -> pd.DataFrame:
     """How a survey's labels are read: each one's `column`, `label`, `meaning` and number of `rows`.
 
-    `labels` settles unclear ones and overrides the rest, as in `{"activity": {"Non-work": "leisure"}}`.
+    Args:
+        path: The diaries.
+        labels: Meanings by column and label, which settle unclear labels and override the rest.
+
+    Example:
+        >>> tg.diary_labels("diaries.csv", {"activity": {"Non-work": "leisure"}})  # needs that file
     """
     return _read(path, labels or {})[2]
 

@@ -11,10 +11,10 @@ from scipy import sparse
 from trajllm_graph.analysis.stops import changes, codes_of
 from trajllm_graph.geo import Plane
 from trajllm_graph.runs.saved import SavedRun
-from trajllm_graph.vocabulary import Category, Mode
+from trajllm_graph.vocabulary import Mode
 
 MEASURES = ("trips", "km", "travel_minutes", "hours_at_home", "visits")
-MODES, CATEGORIES = tuple(Mode.labels()), tuple(Category.labels())
+MODES = tuple(Mode.labels())
 SQUARES_ACROSS = 28
 
 _STAYS = ("agent_id", "activity", "category", "place_id", "lat", "lon", "start", "end")
@@ -55,7 +55,9 @@ class Totals:
         return Totals(**{name: table + getattr(other, name) for name, table in vars(self).items()})
 
 
-def day_totals(run: SavedRun, date: dt.date, squares: Squares) -> tuple[Totals, np.ndarray]:
+def day_totals(
+    run: SavedRun, date: dt.date, squares: Squares, categories: tuple[str, ...]
+) -> tuple[Totals, np.ndarray]:
     """One day's totals, and a hash of each agent's whole day."""
     stays, trips = run.read("stays", _STAYS, dates=[date]), run.read("trips", _TRIPS, dates=[date])
     agents, at_home = run.settings.agents, stays["category"] == "home"
@@ -79,7 +81,7 @@ def day_totals(run: SavedRun, date: dt.date, squares: Squares) -> tuple[Totals, 
     totals = Totals(
         sparse.csr_array(np.column_stack(measures)),
         counts(trips, codes_of(trips["mode"], MODES), MODES),
-        counts(visits, codes_of(visits["category"], CATEGORIES), CATEGORIES),
+        counts(visits, codes_of(visits["category"], categories), categories),
         counts(visits, squares.of(visits["lat"], visits["lon"]), squares.centres),
     )
     hashes = np.zeros(agents, np.uint64)

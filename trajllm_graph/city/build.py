@@ -34,10 +34,23 @@ def build_city(
     crs: str | None = None,
     credits: Sequence[str] = (),
 ) -> City:
-    """Build a city, and save it if `out` is given. Its `report` says what was kept, dropped and could not be mapped.
+    """Build a city from your files. Its `report` says what was kept, dropped and could not be mapped.
 
-    `bbox` is west, south, east and north. `categories` is a TOML file that extends the category mappings. `columns`
-    names unusual columns, as in {"category": "Art"}, and `crs` the system of coordinates that are not degrees.
+    Args:
+        places: A file of places, in any format that docs/cities.md lists.
+        homes: Where people live, as a table, a map file or a population raster. By default it is estimated.
+        population: A census table. By default, Tokyo's figures are borrowed.
+        out: A new folder to save the city in.
+        name: By default, that of the folder or the file.
+        timezone: By default it follows from the positions.
+        bbox: West, south, east and north: only what lies inside is kept.
+        categories: A TOML file that extends the mappings from the source's kinds of place to categories.
+        columns: The heading of each column that is not recognised, as in `{"category": "Art"}`.
+        crs: The coordinate system of positions that are not latitudes and longitudes.
+        credits: Lines that credit the data, which its runs and exports carry.
+
+    Example:
+        >>> city = tg.build_city("helsinki.osm.pbf", out="cities/helsinki")  # needs that file
     """
     if out is not None:
         refuse_existing(Path(out))

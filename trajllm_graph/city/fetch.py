@@ -37,9 +37,18 @@ def fetch_city(
     overpass_url: str | None = None,
     **options: Any,
 ) -> City:
-    """Build a city from OpenStreetMap: within the boundary of `place`, or within `bbox` if there is one.
+    """Build a city from OpenStreetMap. Replies are cached, so a second try asks nothing of the servers.
 
-    `options` are those of `build_city`. Replies are cached, so a second try asks nothing of the servers.
+    Args:
+        place: The name of a place, within whose boundary to build.
+        name: The city's name. By default, that of `place`.
+        bbox: West, south, east and north, to use instead of the boundary.
+        nominatim_url: Another server for the boundary.
+        overpass_url: Another server for the places.
+        **options: As for `build_city`.
+
+    Example:
+        >>> city = tg.fetch_city("Kyoto", out="cities/kyoto")  # needs the internet
     """
     if options.get("out") is not None:
         refuse_existing(Path(options["out"]))

@@ -1,5 +1,6 @@
 """A city as a folder: city.json, places.parquet, homes.parquet and one TOML file for each set of parameters."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,14 @@ from trajllm_graph.settings import validated
 from trajllm_graph.tabular import read_text
 from trajllm_graph.vocabulary import Category
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_OPTIONAL = ("calendar", "categories")
+_RENAMED_SINCE_1 = {
+    "fame": "size_exponent",
+    "loyalty": "return_weight",
+    "heading_decay": "anchor_decay",
+    "pull": "detour",
+}
 _CALENDAR = "calendar.toml"
 
 
@@ -36,7 +44,14 @@ class _Manifest(BaseModel):
 
 
 def load_city(city: str | Path | City) -> City:
-    """The built-in "tokyo", or the city in a folder."""
+    """Open a city.
+
+    Args:
+        city: "tokyo", or a city's folder.
+
+    Example:
+        >>> tg.load_city("tokyo").places["category"].value_counts()
+    """
     if isinstance(city, City):
         return city
     if isinstance(city, str) and city.lower() == "tokyo":
@@ -63,13 +78,18 @@ def _read_city(folder: Path) -> City:
             f"There is no city folder {folder}. The built-in city is tokyo; make another with `trajllm city build` "
             "or `trajllm city fetch`."
         )
-    manifest = validated(_Manifest, read_manifest(folder, "city", FORMAT_VERSION), f"{folder / 'city.json'} is damaged")
+    stored = read_manifest(folder, "city", FORMAT_VERSION)
+    manifest = validated(_Manifest, stored, f"{folder / 'city.json'} is damaged")
+    files = _read_parameters(folder, manifest.borrowed)
+    if int(stored["format_version"]) == 1:
+        old_keys = rf"(?m)^(\s*\[?\s*(?:physical\.)?)({'|'.join(_RENAMED_SINCE_1)})\b"
+        files["destinations"] = re.sub(old_keys, lambda key: key[1] + _RENAMED_SINCE_1[key[2]], files["destinations"])
     facts: dict[str, Any] = vars(manifest) | {"timezone": manifest.timezone.key}
     loaded = City(
         **facts,
         places=_read_table(folder / "places.parquet", PLACE_COLUMNS),
         homes=_read_table(folder / "homes.parquet", HOME_COLUMNS),
-        parameter_files=_read_parameters(folder, manifest.borrowed),
+        parameter_files=files,
     )
     _check_tables(loaded, folder)
     _ = loaded.calendar  # a mistake in it is reported before a run begins
@@ -77,7 +97,15 @@ def _read_city(folder: Path) -> City:
 
 
 def save_city(city: City, folder: str | Path) -> None:
-    """Write a city to a new folder, whole or not at all."""
+    """Write a city to a new folder, whole or not at all.
+
+    Args:
+        city: The city.
+        folder: A new folder.
+
+    Example:
+        >>> tg.save_city(tg.load_city("tokyo"), "cities/tokyo")
+    """
     manifest = {name: getattr(city, name) for name in _Manifest.model_fields} | {"plane": vars(city.plane)}
     with new_folder(Path(folder)) as scratch:
         write_json(scratch / "city.json", {"format_version": FORMAT_VERSION} | manifest)
@@ -115,10 +143,10 @@ def _finite(table: pd.DataFrame) -> bool:
 
 
 def _read_parameters(folder: Path, borrowed: Sequence[str]) -> dict[str, str]:
-    """The folder's parameter files. Only the calendar or a borrowed one may be absent, and then the default stands."""
+    """The folder's parameter files. Only an optional or a borrowed one may be absent, and then the default stands."""
     files = default_parameters()
-    for name in (*files, "calendar"):
+    for name in (*files, *_OPTIONAL):
         path = folder / f"{name}.toml"
-        if path.exists() or name not in (*borrowed, "calendar"):
+        if path.exists() or name not in (*borrowed, *_OPTIONAL):
             files[name] = read_text(path)
     return files

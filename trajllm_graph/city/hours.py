@@ -12,7 +12,6 @@ import opening_hours
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from trajllm_graph.city.categories import usual_hours
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import DAY_START, Day
 from trajllm_graph.vocabulary import SCHOOLS, Category
@@ -56,8 +55,9 @@ class OpeningHours:
         codes, texts = pd.factorize(city.places["opening_hours"])
         readable = [readable_hours(text) for text in texts]
         own = np.array(list(map(bool, readable)), bool)[codes] & (city.category != Category.WORKPLACE)
-        self._city, self._place_schedule = city, np.where(own, len(Category) + codes, city.category)
-        self._usual, self._own = list(usual_hours().values()), [text or "off" for text in readable]
+        self._city, self._place_schedule = city, np.where(own, len(city.categories) + codes, city.category)
+        self._usual = [facts.hours for facts in city.categories.facts.values()]
+        self._own = [text or "off" for text in readable]
         self._parse = cache(partial(_schedule, city=city))
         self.on = lru_cache(maxsize=4)(self._on)
 
@@ -68,7 +68,7 @@ class OpeningHours:
         for spells, index in rows.items():
             for opens, closes in spells:
                 closing[index, opens:closes] = closes
-        place_row, category_row = row[self._place_schedule], row[: len(Category)]
+        place_row, category_row = row[self._place_schedule], row[: len(self._usual)]
         if day.school_break:
             place_row[np.isin(self._city.category, _CLOSED_IN_BREAKS)] = category_row[_CLOSED_IN_BREAKS] = 0
         return DayHours(closing, place_row, category_row)

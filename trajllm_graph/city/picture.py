@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from trajllm_graph.city.categories import usual_hours
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
-from trajllm_graph.files import replacing
+from trajllm_graph.files import new_file
 from trajllm_graph.vocabulary import SCHOOLS, Category
 
 _SHADES = np.array(list(" .:+*#@"))
@@ -24,7 +23,7 @@ _BORROWED = {
 def describe_city(city: City) -> dict[str, Any]:
     """What `trajllm city show` prints."""
     places, stand_ins = (
-        np.bincount(city.category, weights, len(Category)) for weights in (None, city.places["stand_in"])
+        np.bincount(city.category, weights, len(city.categories)) for weights in (None, city.places["stand_in"])
     )
     return {
         "name": city.name,
@@ -35,9 +34,9 @@ def describe_city(city: City) -> dict[str, Any]:
         "places": len(city.places),
         "residents": round(city.homes["residents"].sum()),
         "categories": {
-            category.label: {"places": int(places[category]), "stand_ins": int(stand_ins[category]), "hours": hours}
-            for category, hours in usual_hours().items()
-            if category != Category.HOME
+            label: {"places": int(places[code]), "stand_ins": int(stand_ins[code]), "hours": facts.hours}
+            for code, (label, facts) in enumerate(city.categories.facts.items())
+            if code != Category.HOME
         },
         "borrowed": _borrowed(city),
         "notes": list(city.notes),
@@ -79,7 +78,7 @@ def save_map(city: City, path: str | Path) -> None:
     visited.set_ylabel("km north")
     figure.suptitle(city.name, fontweight="bold", parse_math=False)
     figure.supxlabel("; ".join(city.credits), fontsize="x-small", wrap=True, parse_math=False)
-    with replacing(path) as scratch:
+    with new_file(path) as scratch:
         figure.savefig(scratch, dpi=110)
 
 

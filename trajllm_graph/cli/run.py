@@ -23,7 +23,7 @@ from trajllm_graph.files import user_path
 if TYPE_CHECKING:
     from trajllm_graph.api import Run
 
-_PATH_OPTIONS = ("city", "out", "personas", "scenario", "cache")
+_PATH_OPTIONS = ("city", "out", "personas", "scenario", "cache", "prompts", "plugin")
 
 
 population_options = option_group(
@@ -36,6 +36,7 @@ execution_options = option_group(
     click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."),
     json_option,
 )
+plugin_option = click.option("--plugin", metavar="MODULE", help="A .py file with your own planner, nodes and so on.")
 scenario_option = click.option("--scenario", metavar="FILE", help="What-if events: a TOML file or an example's name.")
 out_option = click.option("--out", metavar="DIR", help="A new folder for the run.  [default: runs/run-N]")
 
@@ -50,8 +51,11 @@ out_option = click.option("--out", metavar="DIR", help="A new folder for the run
 @click.option("--personas", metavar="FILE", help="Simulate these people, as written by `trajllm personas`.")
 @click.option("--journal", metavar="N|all", help="How many agents' memories are saved.  [default: 100]")
 @click.option("--embeddings", metavar="NAME", help="hash, a sentence model, or openai:MODEL.  [default: hash]")
+@click.option("--without", metavar="habits|traits|together", multiple=True, help="Turn this off. May be repeated.")
 @scenario_option
+@plugin_option
 @model_option
+@click.option("--prompts", metavar="DIR", help="Prompts that replace ours of the same name.")
 @limit_options
 @click.option("--dry-run", is_flag=True, default=None, help="Only estimate the model's calls, tokens and dollars.")
 @click.option("--config", metavar="FILE.toml", help="Any of these options. Those on the command line win.")
@@ -60,7 +64,7 @@ def run(config: str | None, as_json: bool, **options: Any) -> None:
     """Simulate a city's people, and save the run."""
     from trajllm_graph import api
 
-    options = (_read_config(Path(config)) if config else {}) | given(options)
+    options = (_read_config(Path(config)) if config else {}) | given(options | {"without": options["without"] or None})
     if options.pop("dry_run", False):
         (print_json if as_json else print_estimate)(vars(api.estimate(**options)))
         return
@@ -71,6 +75,7 @@ def run(config: str | None, as_json: bool, **options: Any) -> None:
 @click.command()
 @click.argument("folder", metavar="RUN")
 @click.option("--days", type=int, help="Extend the run to this many days in all.")
+@plugin_option
 @limit_options
 @execution_options
 def resume(folder: str, as_json: bool, **options: Any) -> None:
@@ -86,6 +91,7 @@ def resume(folder: str, as_json: bool, **options: Any) -> None:
 @scenario_option
 @click.option("--days", type=int, help="Days in all, from the start of RUN.  [default: as RUN]")
 @out_option
+@plugin_option
 @limit_options
 @execution_options
 def fork(folder: str, as_json: bool, **options: Any) -> None:

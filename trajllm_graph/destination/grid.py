@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from trajllm_graph.columns import Columns, ranges
-from trajllm_graph.vocabulary import Category
 
 TICKETS_PER_PLACE = 4  # at its category's mean attraction
 _LATTICE = 4096  # grid lines lie on this many even steps across the city
@@ -28,13 +27,13 @@ class Boxes(Columns):
 
 
 class Grid:
-    def __init__(self, point: np.ndarray, category: np.ndarray, attraction: np.ndarray) -> None:
+    def __init__(self, point: np.ndarray, category: np.ndarray, attraction: np.ndarray, categories: int) -> None:
         xy = np.stack([point.real, point.imag])
         low, high = xy.min(axis=1, initial=0), xy.max(axis=1, initial=0)
         self._step = max((high - low).max() / (_LATTICE - 4), _FINEST_KM)
         self._corner = low - 1.5 * self._step  # so that the lattice's first and last steps stay empty
-        sizes = np.bincount(category, minlength=len(Category))
-        self.ticket_value = np.bincount(category, attraction, len(Category)) / np.maximum(sizes, 1) / TICKETS_PER_PLACE
+        sizes = np.bincount(category, minlength=categories)
+        self.ticket_value = np.bincount(category, attraction, categories) / np.maximum(sizes, 1) / TICKETS_PER_PLACE
         tickets = np.ceil(attraction / self.ticket_value[category]).astype(np.intp)
         cell, shapes = self._lay_out(self._steps(xy), category, sizes)
         self._table = _summed_areas(cell, tickets, shapes)

@@ -9,14 +9,14 @@ import numpy as np
 from langchain_core.tools import InjectedToolArg, tool
 
 from trajllm_graph.city.model import City
-from trajllm_graph.destination.physical import PhysicalModel
-from trajllm_graph.destination.request import Allowed, Request
+from trajllm_graph.destination.choice import Destinations
 from trajllm_graph.llm import schema
 from trajllm_graph.llm.client import Llm
 from trajllm_graph.llm.question import Question
 from trajllm_graph.memory.llm import within, words_of
 from trajllm_graph.memory.visits import Visits
 from trajllm_graph.randomness import derive
+from trajllm_graph.schedule.progress import Choice, Position
 
 RADIUS_KM = 10  # or less, if there is no time to go so far
 MOST_KNOWN, MOST_OFFERED, DRAWS = 4, 8, 12
@@ -38,10 +38,10 @@ class Offer:
     places: list[Candidate]  # open and within the radius, nearest first
 
 
-def offers(
-    city: City, model: PhysicalModel, request: Request, visits: Visits, day_number: int, allowed: Allowed
-) -> list[Offer]:
+def offers(destinations: Destinations, visits: Visits, position: Position, choice: Choice) -> list[Offer]:
     """For each choice, the agent's favourite places, and others that the physical model draws without its habits."""
+    city, model, day_number = destinations.travel.city, destinations.model, destinations.travel.day.number
+    request, allowed = destinations.request(position, choice)
     radius, asker = np.minimum(request.reach_km, RADIUS_KM), np.arange(len(request)).repeat(DRAWS)
     draws = replace(request[asker], reach_km=radius[asker])
     draws.key = derive(draws.key, "offer", np.arange(len(asker)) % DRAWS)
@@ -91,9 +91,9 @@ def _pick(llm: Llm, outing: str, advice: str, offer: Offer, filing: Mapping[str,
     """The reply is a letter, so it cannot name a place that was not offered."""
     offered = dict(zip(ascii_uppercase, offer.places, strict=False))
     facts = {"outing": outing, "recommendation": advice, "offered": offered}
-    form = schema.fields(reason=schema.text(100), place=schema.choice(offered))
+    utility = schema.fields(reason=schema.text(100), place=schema.choice(offered))
     return llm.ask(
-        Question("pick", facts, form, lambda reply: (offered[reply["place"]].place, reply["reason"]), 30, **filing)
+        Question("pick", facts, utility, lambda reply: (offered[reply["place"]].place, reply["reason"]), 30, **filing)
     )
 
 

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
 from trajllm_graph.city.model import City
-from trajllm_graph.destination.forms import Paper, Physical
 from trajllm_graph.destination.frequency import TOP_SHARES
-from trajllm_graph.errors import InputError, unknown
+from trajllm_graph.destination.utility import Paper, Physical
+from trajllm_graph.errors import unknown
 from trajllm_graph.geo import DISTANCE_EDGES_KM
+from trajllm_graph.settings import validated
 from trajllm_graph.vocabulary import SCHOOLS, Activity, Category
 
 BANDS = len(DISTANCE_EDGES_KM) + 1
@@ -31,7 +32,7 @@ Quantiles = Annotated[
 ]
 _KEYS = {
     "distance": Activity.labels(),
-    "pull": Activity.labels(),
+    "detour": Activity.labels(),
     "anchor_distance": [anchor.label for anchor in ANCHORS],
     "visits": ["default", *Category.labels()],
 }
@@ -49,16 +50,11 @@ class Parameters(BaseModel):
     visits: dict[str, Quantiles] = {}
     distance: dict[str, Multipliers] = {}
     anchor_distance: dict[str, Multipliers] = {}
-    pull: dict[str, Annotated[float, Field(ge=0, le=10)]] = {}
+    detour: dict[str, Annotated[float, Field(ge=0, le=10)]] = {}
 
     @classmethod
     def of(cls, city: City) -> "Parameters":
-        try:
-            return cls.model_validate(city.parameters("destinations"))
-        except ValidationError as error:
-            fault = error.errors()[0]
-            where, why = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
-            raise InputError(f"destinations.toml of the city {city.name}: {where}: {why}") from None
+        return validated(cls, city.parameters("destinations"), f"destinations.toml of the city {city.name}")
 
     @field_validator(*_KEYS)
     @classmethod

@@ -7,12 +7,10 @@ import numpy as np
 
 from trajllm_graph.city.model import City
 from trajllm_graph.columns import ranges
-from trajllm_graph.destination.exploration import Explorer
-from trajllm_graph.destination.race import Race
+from trajllm_graph.destination.exploration import Explorer, Race
 from trajllm_graph.destination.request import Allowed, Request
 from trajllm_graph.destination.weights import Weights
 from trajllm_graph.memory.visits import Visits
-from trajllm_graph.vocabulary import Category
 
 __all__ = ["Allowed", "PhysicalModel", "Request"]
 
@@ -28,7 +26,7 @@ class PhysicalModel:
         self._weights = Weights(city, preset, self._new_from)
         new = self._weights.category[self._new_from :]
         self._new_places = self._new_from + np.argsort(new, kind="stable")
-        self._first_new = np.append(0, np.bincount(new, minlength=len(Category)).cumsum())
+        self._first_new = np.append(0, np.bincount(new, minlength=len(city.categories)).cumsum())
 
     def sample(
         self, request: Request, visits: Visits | None = None, day_number: int = 0, allowed: Allowed | None = None

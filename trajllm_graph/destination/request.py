@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from trajllm_graph.columns import Columns
-from trajllm_graph.vocabulary import Activity, Category
+from trajllm_graph.memory.visits import Visits
 
 # Given indices into a request and a place for each, whether each chooser may go there.
 Allowed = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -21,13 +22,11 @@ class Request(Columns):
     activity: np.ndarray
     category: np.ndarray
     origin: np.ndarray
-    heading: np.ndarray  # the point that the agent must reach afterwards
+    next_anchor: np.ndarray  # the point that the agent must reach afterwards
     reach_km: np.ndarray  # hard limit on the distance from the origin; may be infinite
     openness: np.ndarray  # standard score
 
-    def __repr__(self) -> str:
-        """Short, because LangChain writes out a tool's input on every call."""
-        if len(self) != 1:
-            return f"{len(self)} choices of a place"
-        category, activity = Category(self.category[0]).label, Activity(self.activity[0]).label
-        return f"a place for {activity}: {category} within {self.reach_km[0]:.1f} km"
+
+class DestinationModel(Protocol):
+    def sample(self, request: Request, visits: Visits | None, day_number: int, allowed: Allowed | None) -> np.ndarray:
+        """A row of the city's places for each chooser, or NOWHERE."""

@@ -3,14 +3,13 @@
 import numpy as np
 
 from trajllm_graph.city.model import City
-from trajllm_graph.destination.forms import Form, Known, Paper
+from trajllm_graph.destination.calibration import DistanceCalibration
 from trajllm_graph.destination.frequency import TOP_SHARES, FrequencyMap, visit_quantiles
 from trajllm_graph.destination.parameters import Parameters
 from trajllm_graph.destination.request import Request
-from trajllm_graph.destination.steering import Steering
+from trajllm_graph.destination.utility import Known, Paper, Utility
 from trajllm_graph.errors import unknown
 from trajllm_graph.memory.visits import Visits
-from trajllm_graph.vocabulary import Category
 
 PRESETS = ("physical", "paper")
 
@@ -30,54 +29,58 @@ class Weights:
         if preset not in PRESETS:
             raise unknown("destination preset", preset, PRESETS)
         parameters = Parameters.of(city)
-        self.form: Form = getattr(parameters, preset)
-        self.point, self.category = city.point, city.category.astype(np.intp)
-        self._rivals = np.maximum(np.bincount(self.category[:new_from], minlength=len(Category)), 1)
+        self.utility: Utility = getattr(parameters, preset)
+        self.point, self.category, self.labels = city.point, city.category.astype(np.intp), city.categories.labels
+        self._rivals = np.maximum(np.bincount(self.category[:new_from], minlength=len(self.labels)), 1)
         visits = city.places["popularity"].to_numpy(float)
         self.attraction = self._attraction(visits, new_from)
-        if isinstance(self.form, Paper):
-            self.steering, self._openness = Steering({}, {}, {}), 0.0
+        if isinstance(self.utility, Paper):
+            self.calibration, self._openness = DistanceCalibration({}, {}, {}), 0.0
             self._frequency: FrequencyMap | None = self._frequency_map(parameters, visits[:new_from])
         else:
-            self.steering = Steering(parameters.distance, parameters.anchor_distance, parameters.pull)
+            self.calibration = DistanceCalibration(parameters.distance, parameters.anchor_distance, parameters.detour)
             self._openness, self._frequency = parameters.openness, None
 
     def profile(self, request: Request) -> np.ndarray:
-        return self.steering.profile_of[request.activity, request.category]
+        return self.calibration.profile_of[request.activity, request.category]
 
     def exploring(self, request: Request, chooser: np.ndarray, places: np.ndarray) -> np.ndarray:
         """The weight that each place has whether or not its chooser knows it."""
-        km, heading_km, situation = self._situation(request, chooser, places)
-        return self.attraction[places] * self.form.nearness(km, heading_km) * situation
+        km, anchor_km, situation = self._situation(request, chooser, places)
+        return self.attraction[places] * self.utility.nearness(km, anchor_km) * situation
 
     def returning(self, request: Request, visits: Visits, day_number: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Choosers, the places that they remember, and the weight that habit adds to each."""
         chooser, counts = visits.known(request.row, request.category)
         places, rivals = counts.place, self._rivals[counts.category]
-        km, heading_km, situation = self._situation(request, chooser, places)
+        km, anchor_km, situation = self._situation(request, chooser, places)
         share = self._frequency.shares(chooser, counts.count, counts.category, rivals) if self._frequency else None
         days_ago = np.maximum(day_number - counts.day, 0)
-        known = Known(km, heading_km, self.attraction[places], rivals, counts.count, days_ago, share)
+        known = Known(km, anchor_km, self.attraction[places], rivals, counts.count, days_ago, share)
         settledness = np.exp(-self._openness * request.openness[chooser].astype(float))
-        return chooser, places, self.form.habit(known) * settledness * situation
+        return chooser, places, self.utility.habit(known) * settledness * situation
 
     def _situation(self, request: Request, chooser: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Distances from the origin and the heading, and the factor that both terms of the weight share."""
+        """Distances from the origin and the next anchor, and the factor that both terms of the weight share."""
         point = self.point[places]
-        km, heading_km = np.abs(point - request.origin[chooser]), np.abs(point - request.heading[chooser])
-        steer = self.steering.factor(self.profile(request)[chooser], km, heading_km)
-        return km, heading_km, steer * self.form.elsewhere(km) * (km <= request.reach_km[chooser])
+        km, anchor_km = np.abs(point - request.origin[chooser]), np.abs(point - request.next_anchor[chooser])
+        factor = self.calibration.factor(self.profile(request)[chooser], km, anchor_km)
+        return km, anchor_km, factor * self.utility.elsewhere(km) * (km <= request.reach_km[chooser])
 
     def _attraction(self, visits: np.ndarray, new_from: int) -> np.ndarray:
         old, new = self.category[:new_from], self.category[new_from:]
-        attraction = self.form.attraction(relative_popularity(visits[:new_from], old), self._rivals[old])
-        mean = np.bincount(old, attraction, len(Category)) / self._rivals
-        mean[mean == 0] = self.form.attraction(np.ones(1), np.ones(1))
+        attraction = self.utility.attraction(relative_popularity(visits[:new_from], old), self._rivals[old])
+        mean = np.bincount(old, attraction, len(self.labels)) / self._rivals
+        mean[mean == 0] = self.utility.attraction(np.ones(1), np.ones(1))
         return np.concatenate([attraction, np.nan_to_num(visits[new_from:], nan=1.0) * mean[new]])
 
     def _frequency_map(self, parameters: Parameters, visits: np.ndarray) -> FrequencyMap:
         """Eq. 4's distributions: fitted to check-ins, else the city's own visit counts, else the default."""
         default = parameters.visits.get("default", np.ones(len(TOP_SHARES)))
-        counted = [visits[(self.category[: len(visits)] == category) & (visits > 0)] for category in Category]
+        counted = [
+            visits[(self.category[: len(visits)] == category) & (visits > 0)] for category in range(len(self.labels))
+        ]
         own = [visit_quantiles(counts) if len(counts) else default for counts in counted]
-        return FrequencyMap([parameters.visits.get(category.label, own[category]) for category in Category])
+        return FrequencyMap(
+            [parameters.visits.get(label, counts) for label, counts in zip(self.labels, own, strict=True)]
+        )

@@ -7,18 +7,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.activity.survey.chains import Stop, parse_chain
-from trajllm_graph.activity.survey.parameters import CLOCK_STEP, CLOCK_STEPS, LENGTH_EDGES, Kinds, SurveyParameters
 from trajllm_graph.analysis.day_scores import BANDS, INTERVAL_EDGES_MIN, MOST_TRIPS, Days
 from trajllm_graph.analysis.matching import like_the_survey, with_the_surveys_people
 from trajllm_graph.analysis.stops import stops_of_run
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import DAY_START
-from trajllm_graph.fitting.distances import Reach, share_ratio, steered, unsteered
+from trajllm_graph.fitting.distances import Reach, share_ratio, with_calibrated_distances, with_starting_distances
 from trajllm_graph.fitting.groups import BORROWED
 from trajllm_graph.fitting.parameter_text import parameter_text
 from trajllm_graph.settings import Settings
 from trajllm_graph.simulation.shard import simulate_frames
+from trajllm_graph.survey.chains import Stop, parse_chain
+from trajllm_graph.survey.parameters import CLOCK_STEP, CLOCK_STEPS, LENGTH_EDGES, Kinds, SurveyParameters
 
 # Agents, and how much of the gap to close. Later rounds are larger and gentler, to average out their noise.
 ROUNDS = ((1500, 1.0), (1500, 1.0), (2500, 1.0), (2500, 0.9), (5000, 0.7), (10_000, 0.5))
@@ -39,7 +39,7 @@ def calibrated(
 ) -> tuple[City, dict[str, float]]:
     """The city corrected towards a survey's `stops`, and the scores of its last simulation against them."""
     survey, reach, scores = Days.of(stops), Reach.of(stops), {}
-    city = unsteered(city, reach)
+    city = with_starting_distances(city, reach)
     for index, (agents, step) in enumerate(ROUNDS):
         agents = min(agents, max(len(survey), ROUNDS[0][0]))
         simulated = _simulate(
@@ -51,7 +51,7 @@ def calibrated(
         city = city.with_parameters(survey=parameter_text(parameters, heading))
         # A round trip's radius of gyration is half its distance, so one band lower.
         wanted = replace(reach, trips=reach.trips * _ratio(survey, days, "radius")[_RADIUS_BAND])
-        city, scores = steered(city, wanted, Reach.of(simulated), step), survey.scores(days)
+        city, scores = with_calibrated_distances(city, wanted, Reach.of(simulated), step), survey.scores(days)
         advance()
     return city, scores
 

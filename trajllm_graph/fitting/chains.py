@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 
 import pandas as pd
 
-from trajllm_graph.activity.survey.chains import MAX_TRIPS, Chain, Stop, chain_text, duty_of
 from trajllm_graph.fitting.respondents import Respondents
+from trajllm_graph.survey.chains import MAX_TRIPS, Chain, Stop, chain_text, duty_of
 
 MIN_HOUSEHOLDS = 5  # nothing that fewer households share is written out
 MOST_COMMON, GENERATED, _TRIES = 400, 450, 15_000

@@ -7,9 +7,9 @@ import pandas as pd
 import tomlkit
 
 from trajllm_graph.city.model import City
-from trajllm_graph.destination.forms import Paper, Physical
 from trajllm_graph.destination.frequency import visit_quantiles
 from trajllm_graph.destination.parameters import ANCHORS, Parameters
+from trajllm_graph.destination.utility import Paper, Physical
 from trajllm_graph.fitting.checkins_choices import FEWEST_VENUES, Checkins, mapped_categories
 from trajllm_graph.fitting.checkins_likelihood import FEWEST_CHOICES, Likelihood, require_choices
 from trajllm_graph.fitting.parameter_text import rounded
@@ -22,7 +22,7 @@ MOST_FITTED = 50_000  # choices
 def fit_checkins(city: City, checkins: pd.DataFrame, source: str | None = None) -> City:
     """`city` with both presets and Eq. 4's distributions fitted to a table from `read_checkins`.
 
-    `[distance]` and `[pull]` are kept, and so are the lengths of commutes. `source` names the data in the file.
+    `[distance]` and `[detour]` are kept, and so are the lengths of commutes. `source` names the data in the file.
     """
     before = Parameters.of(city)
     venues = checkins.groupby("venue_id").agg(category=("category", "first"), visits=("time", "size"))
@@ -45,8 +45,8 @@ def fitted_presets(checkins: pd.DataFrame) -> dict[str, dict[str, float]]:
     require_choices(len(choices), "to fit on")
     likelihood = Likelihood(data, choices, MOST_FITTED, for_a_city=True)
     require_choices(likelihood.choices, "at venues that were visited before or by others")
-    forms = {"physical": likelihood.fit(Physical), "paper": likelihood.fit(Paper)}
-    return {name: {key: rounded(value) for key, value in form} for name, form in forms.items()}
+    utilities = {"physical": likelihood.fit(Physical), "paper": likelihood.fit(Paper)}
+    return {name: {key: rounded(value) for key, value in utility} for name, utility in utilities.items()}
 
 
 def visit_distributions(kinds: pd.Series, visits: pd.Series) -> dict[str, list[int]]:

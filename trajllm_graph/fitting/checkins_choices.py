@@ -8,8 +8,8 @@ import pandas as pd
 
 from trajllm_graph.city.mapping import CategoryMap
 from trajllm_graph.columns import Columns, ranges
-from trajllm_graph.destination.forms import Form, Known
 from trajllm_graph.destination.frequency import FrequencyMap, visit_quantiles
+from trajllm_graph.destination.utility import Known, Utility
 from trajllm_graph.destination.weights import relative_popularity
 from trajllm_graph.geo import Plane
 from trajllm_graph.memory.visits import Visits
@@ -38,7 +38,7 @@ class Options(Columns):
     choice: np.ndarray  # the row of the check-in
     venue: np.ndarray
     km: np.ndarray
-    heading_km: np.ndarray
+    anchor_km: np.ndarray
     chosen: np.ndarray
     count: np.ndarray
     days_ago: np.ndarray
@@ -109,15 +109,15 @@ class Checkins:
         category = self.category[self.venue[choices]]
         owner, members = ranges(self._first[category], self._first[category + 1])
         choice, venue = choices[owner], self._members[members]
-        km, heading_km = (np.abs(self.point[venue] - self.point[at[choices]][owner]) for at in (self._last, self._top))
+        km, anchor_km = (np.abs(self.point[venue] - self.point[at[choices]][owner]) for at in (self._last, self._top))
         count, days_ago = np.zeros((2, len(venue)), np.int32)
         known = choice.searchsorted(remembered.choice) + self._rank[remembered.venue]
         count[known], days_ago[known] = remembered.count, remembered.days_ago
-        return Options(choice, venue, km, heading_km, venue == self.venue[choice], count, days_ago)
+        return Options(choice, venue, km, anchor_km, venue == self.venue[choice], count, days_ago)
 
 
 class Weigher:
-    """Gives some options' weights under any form. `popularity` is by option, and defaults to the venues'."""
+    """Gives some options' weights under any utility. `popularity` is by option, and defaults to the venues'."""
 
     def __init__(self, checkins: Checkins, options: Options, popularity: np.ndarray | None = None) -> None:
         self._options = options
@@ -129,16 +129,16 @@ class Weigher:
         self._rivals, chooser = checkins.rivals[known.venue], self.starts.searchsorted(self._at, side="right")
         self._share = checkins.frequency.shares(chooser, known.count, checkins.category[known.venue], self._rivals)
 
-    def weights(self, form: Form) -> np.ndarray:
+    def weights(self, utility: Utility) -> np.ndarray:
         options, known = self._options, self._known
-        attraction = form.attraction(self._standings.real, self._standings.imag)[self._standing]
-        weight = attraction * form.nearness(options.km, options.heading_km)
-        weight[self._at] += form.habit(
+        attraction = utility.attraction(self._standings.real, self._standings.imag)[self._standing]
+        weight = attraction * utility.nearness(options.km, options.anchor_km)
+        weight[self._at] += utility.habit(
             Known(
-                known.km, known.heading_km, attraction[self._at], self._rivals, known.count, known.days_ago, self._share
+                known.km, known.anchor_km, attraction[self._at], self._rivals, known.count, known.days_ago, self._share
             )
         )
-        return np.maximum(weight * form.elsewhere(options.km), np.finfo(float).tiny)
+        return np.maximum(weight * utility.elsewhere(options.km), np.finfo(float).tiny)
 
 
 def mapped_categories(kinds: pd.Series) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from trajllm_graph.destination.forms import Form
+from trajllm_graph.destination.utility import Utility
 from trajllm_graph.errors import InputError
 from trajllm_graph.fitting.checkins_choices import FEWEST_VENUES, Checkins, Options, Weigher
 
@@ -16,7 +16,7 @@ _OPTIONS_FOR = 12_000  # with fewer choices than this, each keeps more of its op
 _OPTIONS_AT_ONCE, _MOST_THREADS = 2**16, 4  # a block of options fits in a core's cache
 _PRIOR_SPREAD = 2.0  # of each log parameter around its starting value; it matters only to a small file
 
-F = TypeVar("F", bound=Form)
+F = TypeVar("F", bound=Utility)
 
 
 def require_choices(choices: int, where: str) -> None:
@@ -60,22 +60,22 @@ class Likelihood:
         start = np.log([field.default for field in fields.values()])
         low, high = np.array([[field.metadata[0].ge, field.metadata[1].le] for field in fields.values()]).T
 
-        def form(logs: np.ndarray) -> F:
+        def utility(logs: np.ndarray) -> F:
             return kind(**dict(zip(fields, np.exp(logs).clip(low, high).tolist(), strict=True)))
 
         def residuals(logs: np.ndarray) -> np.ndarray:
             """Half their sum of squares is the negative log posterior, so Gauss-Newton steps apply."""
-            surprise = np.concatenate(list(pool.map(partial(_surprise, form(logs)), self._blocks)))
+            surprise = np.concatenate(list(pool.map(partial(_surprise, utility(logs)), self._blocks)))
             return np.append(np.sqrt(2 * surprise + 1e-9), (logs - start) / _PRIOR_SPREAD)
 
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-            return form(least_squares(residuals, start, bounds=np.log([np.maximum(low, 1e-4), high]), ftol=1e-5).x)
+            return utility(least_squares(residuals, start, bounds=np.log([np.maximum(low, 1e-4), high]), ftol=1e-5).x)
 
 
-def _surprise(form: Form, block: tuple[Weigher, np.ndarray, np.ndarray]) -> np.ndarray:
+def _surprise(utility: Utility, block: tuple[Weigher, np.ndarray, np.ndarray]) -> np.ndarray:
     """Of each choice in a block: its weigher, its chosen options, and how many venues each option stands for."""
     weigher, chosen, stands_for = block
-    weight = weigher.weights(form)
+    weight = weigher.weights(utility)
     return np.log(np.add.reduceat(weight * stands_for, weigher.starts)) - np.log(weight[chosen])
 
 

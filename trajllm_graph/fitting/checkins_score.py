@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.destination.forms import Form, Paper, Physical
+from trajllm_graph.destination.utility import Paper, Physical, Utility
 from trajllm_graph.fitting.checkins_baselines import BASELINES
 from trajllm_graph.fitting.checkins_choices import Checkins, Options, Weigher
 from trajllm_graph.fitting.checkins_likelihood import Likelihood, require_choices
 
 SPLIT = 0.8  # the quantile of time
 MOST_FITTED = 12_000  # choices; more would barely move a score
-MODELS: dict[str, type[Form]] = {"physical": Physical, "paper": Paper, **BASELINES}
+MODELS: dict[str, type[Utility]] = {"physical": Physical, "paper": Paper, **BASELINES}
 
 
 def score_checkins(checkins: pd.DataFrame, seed: int = 0) -> dict[str, Any]:
@@ -29,8 +29,10 @@ def score_checkins(checkins: pd.DataFrame, seed: int = 0) -> dict[str, Any]:
     require_choices(len(earlier), f"before {split:%Y-%m-%d %H:%M} to fit on")
     require_choices(len(later), f"after {split:%Y-%m-%d %H:%M} to score")
     likelihood = Likelihood(data, earlier, MOST_FITTED, seed=seed)
-    forms = [likelihood.fit(kind) for kind in MODELS.values()]
-    marks = np.concatenate([_marks(Weigher(data, options), options, forms) for options in data.options(later)], axis=-1)
+    utilities = [likelihood.fit(kind) for kind in MODELS.values()]
+    marks = np.concatenate(
+        [_marks(Weigher(data, options), options, utilities) for options in data.options(later)], axis=-1
+    )
     everything = _summary(marks)
     return {
         **everything["models"]["physical"],
@@ -41,12 +43,12 @@ def score_checkins(checkins: pd.DataFrame, seed: int = 0) -> dict[str, Any]:
     }
 
 
-def _marks(weigher: Weigher, options: Options, forms: list[Form]) -> np.ndarray:
-    """[form, measure, choice]: the log probability of the venue chosen, and whether it came first and in the first
+def _marks(weigher: Weigher, options: Options, utilities: list[Utility]) -> np.ndarray:
+    """[utility, measure, choice]: the log probability of the venue chosen, and whether it came first and in the first
     five. Venues that tie share their places."""
     sizes, marks = np.diff(weigher.starts, append=len(options)), []
-    for form in forms:
-        weight = weigher.weights(form)
+    for utility in utilities:
+        weight = weigher.weights(utility)
         chosen = weight[options.chosen]
         rival = chosen.repeat(sizes)
         total, ahead, tied = (

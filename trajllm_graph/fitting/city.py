@@ -30,12 +30,19 @@ def fit(
     out: str | Path | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> City:
-    """Fit a city's parameters, and save the city if `out` is given.
+    """Fit a city's parameters to a travel survey, to check-ins or to both.
 
-    `diaries` fit who goes out, chains of stops, times, modes and distances, and `checkins` fit the destination model.
-    Without `city`, homes and places come from the diaries, or else from the check-ins' venues. `timezone` is that of
-    the new city and of check-ins with UTC times; by default it follows from the positions. `labels` gives the
-    meanings of the diaries' labels, as for `diary_labels`.
+    Args:
+        city: The city to fit. Without it, homes and places come from the diaries, or else from the check-ins' venues.
+        diaries: They fit who goes out, chains of stops, times, modes and distances.
+        labels: The meanings of the diaries' labels, as for `diary_labels`.
+        checkins: They fit the destination model.
+        timezone: That of the new city and of check-ins with UTC times. By default it follows from the positions.
+        out: A new folder to save the city in.
+        progress: Called with the steps done, and in all.
+
+    Example:
+        >>> city = tg.fit(diaries="diaries.csv", out="cities/mine")  # needs that file
     """
     if diaries is None and checkins is None:
         raise InputError("There is nothing to fit to. Give --diaries, --checkins or both.")

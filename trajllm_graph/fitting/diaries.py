@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.activity.survey.parameters import SurveyParameters
-from trajllm_graph.activity.travel import TravelParameters
 from trajllm_graph.analysis.stops import changes, trip_km
 from trajllm_graph.city.census import with_census
 from trajllm_graph.city.model import City
@@ -20,6 +18,8 @@ from trajllm_graph.fitting.parameter_text import parameter_text, rounded
 from trajllm_graph.fitting.respondents import Respondents, respondents_of
 from trajllm_graph.fitting.timing import fit_timing
 from trajllm_graph.persona.census import Census
+from trajllm_graph.survey.parameters import SurveyParameters
+from trajllm_graph.travel.model import TravelParameters
 
 MIN_DAYS_OUT = 50
 _AGE_BANDS = np.arange(0, 90, 5)

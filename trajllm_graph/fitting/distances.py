@@ -1,4 +1,4 @@
-"""Steers the destination model, through its `[distance]` and `[pull]` tables, towards how far real trips go."""
+"""Calibrates the destination model, through its `[distance]` and `[detour]` tables, towards how far real trips go."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,11 +12,19 @@ from trajllm_graph.city.model import City
 from trajllm_graph.fitting.parameter_text import rounded
 from trajllm_graph.geo import BAND_KM, distance_band, haversine_km
 
-_STEERED = {name: (name,) for name in SURVEY_ACTIVITIES[1:-1]} | {"leisure": ("meal", "sport", "leisure", "worship")}
-_FIRST_PULL = {"meal": 0.9, "shopping": 0.8, "sport": 0.6, "leisure": 0.3, "worship": 0.6, "errand": 0.6, "escort": 0.8}
+_CALIBRATED = {name: (name,) for name in SURVEY_ACTIVITIES[1:-1]} | {"leisure": ("meal", "sport", "leisure", "worship")}
+_FIRST_DETOUR = {
+    "meal": 0.9,
+    "shopping": 0.8,
+    "sport": 0.6,
+    "leisure": 0.3,
+    "worship": 0.6,
+    "errand": 0.6,
+    "escort": 0.8,
+}
 _PRIOR_TRIPS = 5.0
-_LEAST_MULTIPLIER, _MOST_PULL = 1e-6, 1.5
-_STEEPEST = 1.5  # far multipliers rise no faster than this power of distance, beyond what the pull takes away
+_LEAST_MULTIPLIER, _MOST_DETOUR = 1e-6, 1.5
+_STEEPEST = 1.5  # far multipliers rise no faster than this power of distance, beyond what the detour term takes away
 _ON_THE_WAY_KM = 1.0
 
 
@@ -49,24 +57,24 @@ class Reach:
         return cls(trips, straying / np.maximum(on_the_way, 1e-9), on_the_way)
 
 
-def unsteered(city: City, wanted: Reach | None = None) -> City:
-    """The city with the tables from which steering starts, so that its result owes nothing to an earlier one.
+def with_starting_distances(city: City, wanted: Reach | None = None) -> City:
+    """The city with the tables from which calibration starts, so that its result owes nothing to an earlier one.
 
     An activity of which `wanted` has no trips keeps its rows.
     """
-    document, distance, pull = _tables(city)
-    for activities in (_STEERED if wanted is None else _measured(wanted)).values():
+    document, distance, detour = _tables(city)
+    for activities in (_CALIBRATED if wanted is None else _measured(wanted)).values():
         for activity in activities:
-            distance[activity], pull[activity] = [1, 1, 1, 1, 1, 1, 1, 0.4, 0.15], _FIRST_PULL.get(activity, 0)
+            distance[activity], detour[activity] = [1, 1, 1, 1, 1, 1, 1, 0.4, 0.15], _FIRST_DETOUR.get(activity, 0)
     return city.with_parameters(destinations=tomlkit.dumps(document))
 
 
-def steered(city: City, wanted: Reach, found: Reach, step: float, bands: int = len(BAND_KM)) -> City:
+def with_calibrated_distances(city: City, wanted: Reach, found: Reach, step: float, bands: int = len(BAND_KM)) -> City:
     """The city after a `step`, from 0 to 1, of the way from the reach found in a simulation to the one wanted.
 
     Only the first `bands` distance bands are compared, and those beyond move with the last of them.
     """
-    document, distance, pull = _tables(city)
+    document, distance, detour = _tables(city)
     for surveyed, activities in _measured(wanted).items():
         index = SURVEY_ACTIVITIES.index(surveyed)
         ratio = share_ratio(wanted.trips[index, :bands], found.trips[index, :bands]) ** step
@@ -74,27 +82,27 @@ def steered(city: City, wanted: Reach, found: Reach, step: float, bands: int = l
         stops = min(wanted.on_the_way[index], found.on_the_way[index])
         harder = step * (found.straying[index] - wanted.straying[index]) * stops / (stops + 10 * _PRIOR_TRIPS)
         for activity in activities:
-            before = pull.get(activity, 0.0)
-            after = pull[activity] = round(float(np.clip(before + harder, 0, _MOST_PULL)), 2)
-            # Most stops are on round trips, which a stronger pull would shorten.
+            before = detour.get(activity, 0.0)
+            after = detour[activity] = round(float(np.clip(before + harder, 0, _MOST_DETOUR)), 2)
+            # Most stops are on round trips, which a stronger detour term would shorten.
             multipliers = ratio * np.array(distance.get(activity, 1.0)) * (1 + BAND_KM) ** (after - before)
             distance[activity] = [rounded(each) for each in _restrained(multipliers, after)]
     return city.with_parameters(destinations=tomlkit.dumps(document))
 
 
 def _measured(reach: Reach) -> dict[str, tuple[str, ...]]:
-    """The part of `_STEERED` that has trips of a known length."""
-    return {name: each for name, each in _STEERED.items() if reach.trips[SURVEY_ACTIVITIES.index(name)].any()}
+    """The part of `_CALIBRATED` that has trips of a known length."""
+    return {name: each for name, each in _CALIBRATED.items() if reach.trips[SURVEY_ACTIVITIES.index(name)].any()}
 
 
 def _tables(city: City) -> tuple[tomlkit.TOMLDocument, Any, Any]:
     document = tomlkit.parse(city.parameter_files["destinations"])
-    return document, document.setdefault("distance", tomlkit.table()), document.setdefault("pull", tomlkit.table())
+    return document, document.setdefault("distance", tomlkit.table()), document.setdefault("detour", tomlkit.table())
 
 
-def _restrained(multipliers: np.ndarray, pull: float) -> np.ndarray:
+def _restrained(multipliers: np.ndarray, detour: float) -> np.ndarray:
     """Scaled to a peak of 1. A far band that short stops cannot reach would otherwise gain without end."""
-    limit, far = BAND_KM**_STEEPEST * (1 + BAND_KM) ** pull, BAND_KM > 2
+    limit, far = BAND_KM**_STEEPEST * (1 + BAND_KM) ** detour, BAND_KM > 2
     multipliers = np.maximum(multipliers / multipliers.max(), _LEAST_MULTIPLIER)
     multipliers[far] = limit[far] * np.minimum.accumulate((multipliers / limit)[far])
     return np.asarray(multipliers / multipliers.max())

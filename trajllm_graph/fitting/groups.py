@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.activity.survey.chains import Chains, Stop, duty_of, parse_chain
-from trajllm_graph.activity.survey.outings import Kind
-from trajllm_graph.activity.survey.parameters import Group, Kinds, Who, first_match
 from trajllm_graph.clock import DAY_TYPES
 from trajllm_graph.fitting.respondents import Respondents
 from trajllm_graph.persona.census import Census
 from trajllm_graph.randomness import derive, pick, seed_key, uniform
+from trajllm_graph.survey.chains import Chains, Stop, duty_of, parse_chain
+from trajllm_graph.survey.outings import Kind
+from trajllm_graph.survey.parameters import Group, Kinds, Who, first_match
 from trajllm_graph.vocabulary import ESCORTED_UNDER_AGE, NONE, Role
 
 MIN_DAYS = 15  # a group with fewer respondents keeps the parameters that it had

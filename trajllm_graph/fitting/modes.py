@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.activity.travel import PURPOSES, ByMode, TravelParameters
 from trajllm_graph.analysis.stops import codes_of, trip_km
 from trajllm_graph.geo import distance_band
+from trajllm_graph.travel.model import PURPOSES, ByMode, TravelParameters
 from trajllm_graph.vocabulary import Mode
 
 _PRIOR = 2.0  # imagined trips in each band, like those of nearby bands, or of all purposes, or of the city before

@@ -10,17 +10,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.activity.survey import SurveyPlanner
-from trajllm_graph.activity.survey.chains import MAX_TRIPS, Leg, Stop
-from trajllm_graph.activity.survey.outings import Kind
-from trajllm_graph.activity.survey.parameters import CLOCK_STEP, CLOCK_STEPS, Group, Kinds, SurveyParameters
-from trajllm_graph.activity.survey.sketch import Sketch
 from trajllm_graph.analysis.stops import codes_of
 from trajllm_graph.analysis.time_use import GROUPS, QUARTER_HOURS, SURVEYED_FROM_AGE, USES, TimeUse
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import DAY_START, Day
 from trajllm_graph.columns import Columns
 from trajllm_graph.persona.people import People
+from trajllm_graph.survey import SurveyModel
+from trajllm_graph.survey.chains import MAX_TRIPS, Leg, Stop
+from trajllm_graph.survey.outings import Kind
+from trajllm_graph.survey.parameters import CLOCK_STEP, CLOCK_STEPS, Group, Kinds, SurveyParameters
+from trajllm_graph.survey.pattern import DayPattern
 
 _MATTERS = {"sleep": 1.0, "work": 1.0, "travel": 2.0, "shopping": 0.5}  # how much a gap in each use counts
 _RIDGE = 0.25
@@ -39,37 +39,37 @@ class Trial(Columns):
 
 
 def trial_of(
-    city: City, planner: SurveyPlanner, people: People, stays: pd.DataFrame, date: dt.date
-) -> tuple[Trial, Sketch]:
+    city: City, planner: SurveyModel, people: People, stays: pd.DataFrame, date: dt.date
+) -> tuple[Trial, DayPattern]:
     """One date's days: what people did, and what the planner had chosen."""
     day, stays = city.day(date), stays[stays["date"] == date]
     at_work = (stays.loc[stays["seq"] == stays["seq"].min(), "category"] != "home").to_numpy()
     keys = [np.full(len(people), day.type), np.where(people.female, "female", "male"), people.employed]
     trial = Trial(GROUPS.get_indexer(pd.MultiIndex.from_arrays(keys)), _uses(stays, day, len(people)))
     adults = np.flatnonzero(people.age >= SURVEYED_FROM_AGE)
-    return trial[adults], planner.sketch(people, day, at_work)[adults]
+    return trial[adults], planner.pattern(people, day, at_work)[adults]
 
 
 def rake(
-    parameters: SurveyParameters, planner: SurveyPlanner, trial: Trial, sketch: Sketch, real: TimeUse, step: float
+    parameters: SurveyParameters, planner: SurveyModel, trial: Trial, pattern: DayPattern, real: TimeUse, step: float
 ) -> None:
     """Correct `parameters` in place. Students keep their kinds of day, which the survey does not show apart."""
     gain, chains = step * _gains(trial, real), planner.chains
-    kind = np.where((sketch.kind == Kind.OUT) & (sketch.chain == 0), Kind.HOME, sketch.kind)
+    kind = np.where((pattern.kind == Kind.OUT) & (pattern.chain == 0), Kind.HOME, pattern.kind)
     counts, legs = chains.counts(), np.array([moment.leg for moment in chains.moments])[chains.moment]
     legs[np.arange(MAX_TRIPS) >= chains.trips[:, None]] = -1
     for index, group in enumerate(parameters.group):
-        if len(days := np.flatnonzero(sketch.group == index)):
+        if len(days := np.flatnonzero(pattern.group == index)):
             if not group.kinds.education:
                 group.kinds = _raked_kinds(group.kinds, kind[days], gain[days])
-            days = days[(sketch.chain[days] > 0) & (kind[days] != Kind.NIGHT_SHIFT)]
+            days = days[(pattern.chain[days] > 0) & (kind[days] != Kind.NIGHT_SHIFT)]
             rest = _within(kind[days], gain[days])
-            _rake_stops(group, _within(kind[days], counts[sketch.chain[days]]), rest)
-            _rake_clocks(group, legs[sketch.chain[days]], sketch.leaves[days], rest)
+            _rake_stops(group, _within(kind[days], counts[pattern.chain[days]]), rest)
+            _rake_clocks(group, legs[pattern.chain[days]], pattern.leaves[days], rest)
     for index, sleep in enumerate(parameters.sleep):
-        if len(days := np.flatnonzero((sketch.sleeper == index) & (sketch.shift_ends == 0))):
-            sleep.wake = _raked_clock(sleep.wake, sketch.wake[days], gain[days])
-            sleep.bed = _raked_clock(sleep.bed, sketch.bed[days], gain[days])
+        if len(days := np.flatnonzero((pattern.sleeper == index) & (pattern.shift_ends == 0))):
+            sleep.wake = _raked_clock(sleep.wake, pattern.wake[days], gain[days])
+            sleep.bed = _raked_clock(sleep.bed, pattern.bed[days], gain[days])
 
 
 def _uses(stays: pd.DataFrame, day: Day, people: int) -> np.ndarray:

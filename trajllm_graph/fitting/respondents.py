@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.activity.survey.chains import MAX_TRIPS, Chain, Stop, duty_of
-from trajllm_graph.activity.survey.outings import Kind
 from trajllm_graph.analysis.stops import changes
 from trajllm_graph.clock import DAY_START, DAY_TYPES
 from trajllm_graph.columns import Columns
 from trajllm_graph.geo import haversine_km
+from trajllm_graph.survey.chains import MAX_TRIPS, Chain, Stop, duty_of
+from trajllm_graph.survey.outings import Kind
 from trajllm_graph.vocabulary import NONE
 
 _SAME_SITE_KM = 1.0  # surveys blur positions

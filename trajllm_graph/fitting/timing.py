@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.activity.survey.chains import MAX_TRIPS, Chains, Leg
-from trajllm_graph.activity.survey.parameters import CLOCK_STEP, CLOCK_STEPS, LENGTH_EDGES, Timing
-from trajllm_graph.activity.survey.timing import LENGTH_BAND, SLOT, SLOTS, slot_of
 from trajllm_graph.fitting.respondents import Respondents
+from trajllm_graph.survey.chains import MAX_TRIPS, Chains, Leg
+from trajllm_graph.survey.parameters import CLOCK_STEP, CLOCK_STEPS, LENGTH_EDGES, Timing
+from trajllm_graph.survey.timing import LENGTH_BAND, SLOT, SLOTS, slot_of
 
 _ROUNDS = 12
 _PRIOR, _GROUP_PRIOR = 0.3, 4.0  # imagined departures in each cell, which pull it towards flat

@@ -12,11 +12,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.activity.survey import SurveyPlanner
-from trajllm_graph.activity.survey.outings import Kind
-from trajllm_graph.activity.survey.parameters import CLOCK_STEP, CLOCK_STEPS, LENGTH_EDGES, Kinds, SurveyParameters
-from trajllm_graph.activity.survey.sketch import Sketch
-from trajllm_graph.activity.travel import KNOTS_KM, PURPOSES, TravelParameters
 from trajllm_graph.analysis.diaries import read_diaries
 from trajllm_graph.analysis.provenance import fingerprint
 from trajllm_graph.analysis.stops import stops_of_run
@@ -26,7 +21,7 @@ from trajllm_graph.city.folder import load_city
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import DAY_START
 from trajllm_graph.fitting.chains import fit_chains
-from trajllm_graph.fitting.distances import Reach, steered, unsteered
+from trajllm_graph.fitting.distances import Reach, with_calibrated_distances, with_starting_distances
 from trajllm_graph.fitting.modes import by_mode, trips_by_mode
 from trajllm_graph.fitting.parameter_text import parameter_text
 from trajllm_graph.fitting.raking import Trial, rake, trial_of
@@ -37,6 +32,11 @@ from trajllm_graph.persona.people import People
 from trajllm_graph.resources import resource
 from trajllm_graph.settings import Settings
 from trajllm_graph.simulation.shard import simulate_frames
+from trajllm_graph.survey import SurveyModel
+from trajllm_graph.survey.outings import Kind
+from trajllm_graph.survey.parameters import CLOCK_STEP, CLOCK_STEPS, LENGTH_EDGES, Kinds, SurveyParameters
+from trajllm_graph.survey.pattern import DayPattern
+from trajllm_graph.travel.model import KNOTS_KM, PURPOSES, TravelParameters
 
 ROUNDS = [(10_000, 1.0)] * 8 + [(20_000, 0.8)] * 4 + [(30_000, 0.5)] * 2  # agents, and the share of the gap to close
 MODE_SHARES = np.array([23, 13, 36, 28]) / 100  # walk, bike, transit, car: Tokyo's 2018 Person Trip survey, as quoted
@@ -79,7 +79,7 @@ def refit(data: Path) -> dict[str, str]:
     cities = load_city("tokyo"), build_city(data / "tokyo_venues.csv.gz", data / "tokyo_pop_500m_2015.csv.gz")
     survey = _starting_point(SurveyParameters.of(cities[0]), stops, real, data / "japan_timeuse2021_work_times.csv.gz")
     travel = _with_minutes(TravelParameters.of(cities[0]), pd.read_csv(data / "vista2023_trips.csv.gz"))
-    files = unsteered(cities[0]).parameter_files | {
+    files = with_starting_distances(cities[0]).parameter_files | {
         "survey": parameter_text(survey, heading),
         "travel": parameter_text(travel, _TRAVEL),
     }
@@ -93,15 +93,15 @@ def refit(data: Path) -> dict[str, str]:
 
 def _round(city: City, settings: Settings, real: TimeUse, reach: Reach, step: float, heading: str) -> dict[str, str]:
     agents, stays, trips = simulate_frames(city, settings)
-    planner, people = SurveyPlanner(city), People.from_table(agents, city, settings.seed)
+    planner, people = SurveyModel(city), People.from_table(agents, city, settings.seed)
     dates = [settings.start + dt.timedelta(n) for n in range(settings.days)]
-    trials, sketches = zip(*(trial_of(city, planner, people, stays, date) for date in dates), strict=True)
+    trials, patterns = zip(*(trial_of(city, planner, people, stays, date) for date in dates), strict=True)
     survey, stops = SurveyParameters.of(city), stops_of_run(stays, trips, agents)
-    rake(survey, planner, Trial.concat(trials), Sketch.concat(sketches), real, step)
+    rake(survey, planner, Trial.concat(trials), DayPattern.concat(patterns), real, step)
     weekdays = stops[stops["day"] % _DAYS < 2]  # the Person Trip survey is of weekdays
     travel = _with_shares(TravelParameters.of(city), trips_by_mode(weekdays).sum(axis=(0, 1)), step)
     city = city.with_parameters(survey=parameter_text(survey, heading), travel=parameter_text(travel, _TRAVEL))
-    return steered(city, reach, Reach.of(stops), 0.7 * step, _BANDS_WITHIN_CITY).parameter_files
+    return with_calibrated_distances(city, reach, Reach.of(stops), 0.7 * step, _BANDS_WITHIN_CITY).parameter_files
 
 
 def _starting_point(survey: SurveyParameters, stops: pd.DataFrame, real: TimeUse, work_times: Path) -> SurveyParameters:

@@ -1,1 +1,1 @@
-"""An agent's day as a LangGraph state machine."""
+"""The simulator, as LangGraph state machines. Start with `shard_day`, which has `agent_day` inside it."""

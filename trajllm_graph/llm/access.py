@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from trajllm_graph.errors import InputError
 from trajllm_graph.files import replacing
+from trajllm_graph.llm.prompts import Prompts
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -23,6 +24,7 @@ class Access:
     send_key: bool = True
     chat: "BaseChatModel | None" = field(default=None, repr=False)
     cache: Path | None = None  # another run's record of replies
+    prompts: Prompts = field(default_factory=Prompts, repr=False)
 
     @classmethod
     def given(cls, model: Any = None, base_url: str | None = None, cache: str | Path | None = None) -> "Access":

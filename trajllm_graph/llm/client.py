@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -16,6 +17,7 @@ from trajllm_graph.errors import RunStopped, TrajLLMError
 from trajllm_graph.llm.access import Access
 from trajllm_graph.llm.budget import Budget, price_of
 from trajllm_graph.llm.caller import Caller, Throttle
+from trajllm_graph.llm.prompts import Prompts
 from trajllm_graph.llm.question import Answer, Question, rough_tokens, wire_text
 from trajllm_graph.llm.record import OUT_OF_THINKING_ROOM, Entry, Record
 from trajllm_graph.settings import Settings
@@ -129,6 +131,7 @@ class Llm:
         self.close()
 
     def _outcome(self, question: Question) -> Entry:
+        question = replace(question, prompts=self._access.prompts)
         key = question.key(self._settings.model, self._settings.seed, self._settings.temperature)
         if outcome := self._record.find(question.partition, key):
             return outcome
@@ -148,11 +151,12 @@ class Llm:
 class DryRun(Llm):
     """Counts the questions that a run would ask. Each falls back, so the survey planner and templates stand in."""
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings, Access())
+    def __init__(self, settings: Settings, prompts: Prompts) -> None:
+        super().__init__(settings, Access(prompts=prompts))
         self.by_partition: dict[str, Counter[str]] = defaultdict(Counter)
 
     def ask(self, question: Question[Any]) -> None:
+        question = replace(question, prompts=self._access.prompts)
         prompt = rough_tokens(wire_text(question.messages, question.schema))
         self.by_partition[question.partition].update(calls=1, prompt_tokens=prompt, reply_tokens=question.reply_tokens)
 

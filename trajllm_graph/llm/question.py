@@ -4,37 +4,17 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-import jinja2
-
+from trajllm_graph.llm.prompts import Prompts
 from trajllm_graph.llm.schema import Mismatch, Schema, conform
-from trajllm_graph.resources import resource
-from trajllm_graph.text import one_line
 
 Answer = TypeVar("Answer")
 Message = tuple[str, str]  # role and content
 
 _TOKEN = re.compile(r" ?[A-Za-z]{1,9}|\d{1,3}| ?[!-/:-@\[-`{-~]{1,3}|\s+|.")
-
-
-@cache
-def _prompt(kind: str) -> tuple[str, str]:
-    """A prompt's instructions, and the template for its data."""
-    instructions, data = resource("prompts", f"{kind}.md").read_text(encoding="utf-8").split("\n---\n")
-    return instructions.strip(), data
-
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FunctionLoader(lambda kind: _prompt(kind)[1]),
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    keep_trailing_newline=True,
-    finalize=lambda value: one_line(str(value)),
-)
-_TEMPLATES.filters["quoted"] = lambda value: json.dumps(one_line(value), ensure_ascii=False)
 
 
 @dataclass(frozen=True)
@@ -46,12 +26,13 @@ class Question(Generic[Answer]):
     reply_tokens: int  # the usual length of a reply
     partition: str = "once"  # the part of the record that it belongs to: a date, if it is about one day
     asker: str = ""  # tells apart questions that read alike but deserve answers of their own
+    prompts: Prompts = field(default_factory=Prompts)  # the `Llm` that asks it puts in its own
 
     @cached_property
     def messages(self) -> list[Message]:
         """Our instructions go in the system message; names, memories and other data only in the user's."""
-        data = _TEMPLATES.get_template(self.kind).render(self.facts)
-        return [("system", _prompt(self.kind)[0]), ("user", data.strip())]
+        instructions, data = self.prompts.render(self.kind, self.facts)
+        return [("system", instructions), ("user", data)]
 
     def key(self, model: str, seed: int, temperature: float | None = None) -> str:
         """What a recorded reply is found by. Changing it would make every stored run pay again."""

@@ -2,10 +2,12 @@
 
 import datetime as dt
 from collections.abc import Iterable
+from dataclasses import replace
 
-from trajllm_graph.memory.importance import THRESHOLD, Experience, importance
-from trajllm_graph.memory.record import LEVELS, Level, Memory
-from trajllm_graph.memory.summaries import Tally, summarize_month, summarize_week
+from trajllm_graph.errors import InputError
+from trajllm_graph.memory.importance import THRESHOLD, Experience, ImportanceRule
+from trajllm_graph.memory.record import LEVELS, Changes, Level, Memory
+from trajllm_graph.memory.summaries import summarize_month, summarize_week
 
 MAX_RECORDS = 100
 RECENT_DAYS = 3
@@ -13,41 +15,43 @@ _ADDED_BETWEEN_PRUNINGS = 9  # seven days, their week and at most one month
 
 
 class AgentMemory:
-    """All of its state follows from the records added and forgotten, in order, so a log of them restores it."""
+    """All of its state follows from the changes applied to it, in order, so a log of them restores it."""
 
-    def __init__(self, agent_id: int) -> None:
-        self.agent_id = agent_id
+    def __init__(self, agent_id: int, rule: ImportanceRule) -> None:
+        self.agent_id, self._rule = agent_id, rule
         self.records: dict[str, Memory] = {}  # by key, oldest first
-        self._levels: dict[Level, list[Memory]] = {level: [] for level in LEVELS}
+        self._keys: dict[Level, list[str]] = {level: [] for level in LEVELS}
         self._experience = Experience()
-        self._week, self._month = Tally(), Tally()
-        self._weekdays = [Tally() for _ in range(7)]
+        self._days_of: dict[Level, list[Memory]] = {"week": [], "month": []}  # those under way, pruned days included
 
-    def add(self, memory: Memory) -> None:
-        self.records[memory.key] = memory
-        self._levels[memory.level].append(memory)
-        if memory.level == "day":
-            self._experience.add(memory)
-            for tally in (self._week, self._month, self._weekdays[memory.last.weekday()]):
-                tally.add(memory)
-        elif memory.level == "week":
-            self._week = Tally()
-        else:
-            self._month, self._weekdays = Tally(), [Tally() for _ in range(7)]
+    def apply(self, changes: Changes) -> None:
+        for memory in changes.added:
+            self._add(memory)
+        if unheld := [key for key in (*changes.accesses, *changes.pruned) if key not in self.records]:
+            raise ValueError(f"agent {self.agent_id} has no memory {unheld[0]!r}")
+        for key, count in changes.accesses.items():
+            self.records[key].accesses = count
+        for key in changes.pruned:
+            self._keys[self.records.pop(key).level].remove(key)
 
-    def forget(self, key: str) -> None:
-        memory = self.records.pop(key)
-        self._levels[memory.level].remove(memory)
+    def after(self, changes: Changes) -> "AgentMemory":
+        """A copy with the changes applied. This one is left as it is."""
+        other = AgentMemory(self.agent_id, self._rule)
+        other.records = self.records | {key: replace(self.records[key]) for key in changes.accesses}
+        other._keys = {level: list(keys) for level, keys in self._keys.items()}
+        other._days_of = {level: list(days) for level, days in self._days_of.items()}
+        other._experience = self._experience.copy()
+        other.apply(changes)
+        return other
 
     def at_hand(self) -> list[Memory]:
         """What a day begins with: the last month, the last week and the last few days."""
-        return self._levels["month"][-1:] + self._levels["week"][-1:] + self._levels["day"][-RECENT_DAYS:]
+        keys = self._keys["month"][-1:] + self._keys["week"][-1:] + self._keys["day"][-RECENT_DAYS:]
+        return [self.records[key] for key in keys]
 
     def draft(self, level: Level, today: dt.date) -> Memory:
         """The summary of the week or month that ends today."""
-        if level == "week":
-            return summarize_week(self.agent_id, today, self._week)
-        return summarize_month(self.agent_id, today, self._month, self._weekdays)
+        return (summarize_week if level == "week" else summarize_month)(self.agent_id, today, self._days_of[level])
 
     def sources(self, level: Level) -> list[Memory]:
         """The lower-level records that are not yet in a week, or in a month."""
@@ -55,7 +59,10 @@ class AgentMemory:
         return days if level == "week" else self._unfolded("week", "month") + days
 
     def importance(self, memory: Memory, today: dt.date) -> float:
-        return importance(memory, self._experience, today)
+        score = self._rule(self._experience.facts(memory, today))
+        if score is None or not 0 <= score <= 1:
+            raise InputError(f"An importance rule must return a number from 0 to 1, not {score!r}.")
+        return score
 
     def faded(self, today: dt.date) -> list[Memory]:
         """The days and weeks below the threshold, then the least important records until the next week has room.
@@ -69,9 +76,19 @@ class AgentMemory:
         surplus = len(self.records) - len(faded) + _ADDED_BETWEEN_PRUNINGS - MAX_RECORDS
         return faded + [memory for _, memory in scored if memory not in faded][: max(surplus, 0)]
 
+    def _add(self, memory: Memory) -> None:
+        self.records[key := memory.key] = memory
+        self._keys[memory.level].append(key)
+        if memory.level == "day":
+            self._experience.add(memory)
+            for days in self._days_of.values():
+                days.append(memory)
+        else:
+            self._days_of[memory.level] = []
+
     def _unfolded(self, level: Level, above: Level) -> list[Memory]:
-        folded = self._levels[above][-1].last if self._levels[above] else dt.date.min
-        return [memory for memory in self._levels[level] if memory.last > folded]
+        folded = self.records[self._keys[above][-1]].last if self._keys[above] else dt.date.min
+        return [memory for key in self._keys[level] if (memory := self.records[key]).last > folded]
 
 
 def ends(level: Level, date: dt.date) -> bool:

@@ -1,20 +1,20 @@
 """What happened to one agent on one day: the facts from which its journal is written."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import Day
+from trajllm_graph.memory.visits import Visits
 from trajllm_graph.runs.stays import Stays
 from trajllm_graph.vocabulary import NONE, Activity, Category, Decider, Mode
 
-if TYPE_CHECKING:
-    from trajllm_graph.memory.visits import Visits
-
-_ACTIVITIES, _CATEGORIES = np.array(Activity.labels(), object), np.array(Category.labels(), object)
+_ACTIVITIES = np.array(Activity.labels(), object)
 _MODES = np.array([*Mode.labels(), None], object)  # NONE picks the last
 _DUTIES = (Activity.WORK, Activity.EDUCATION, Activity.ESCORT)  # their places are never a discovery
 
@@ -41,26 +41,31 @@ class DayRecord:
     events: Sequence[str] = ()  # the descriptions of the scenario's events that touched the agent
 
 
-class Identified(Protocol):
-    """The part of `People` that a journal needs."""
-
-    agent_id: np.ndarray
+def companions(agents: pd.DataFrame, rows: np.ndarray, joint: np.ndarray) -> dict[int, list[tuple[int, str]]]:
+    """Agent ids and names by joint id, given each stay's row of `agents` and its joint id."""
+    shared, together = joint != NONE, defaultdict(list)
+    sharing = agents[["agent_id", "name"]].iloc[rows[shared]]
+    for joint_id, *who in zip(
+        joint[shared].tolist(), sharing["agent_id"].tolist(), sharing["name"].tolist(), strict=True
+    ):
+        together[joint_id].append(tuple(who))
+    return dict(together)
 
 
 def day_records(
     stays: Stays,
-    people: Identified,
+    agent_ids: np.ndarray,
     city: City,
     day: Day,
-    visits_before: "Visits",
+    visits_before: Visits,
     companions: Mapping[int, Sequence[tuple[int, str]]],
     events: Mapping[int, Sequence[str]],
 ) -> list[DayRecord]:
-    """A record for each agent in a finished day's `stays`, whose `row` indexes `people`, the visits and `events`."""
-    agent_ids = people.agent_id[stays.row]
+    """A record for each agent in a finished day's `stays`, whose `row` indexes `agent_ids`, the visits and `events`."""
+    agent_ids = agent_ids[stays.row]
     columns = (
         _ACTIVITIES[stays.activity],
-        _CATEGORIES[stays.category],
+        np.array(city.categories.labels, object)[stays.category],
         _place_names(stays, city),
         stays.start,
         stays.end,
@@ -86,7 +91,7 @@ def _place_names(stays: Stays, city: City) -> np.ndarray:
     return names
 
 
-def _unfamiliar(stays: Stays, visits_before: "Visits") -> np.ndarray:
+def _unfamiliar(stays: Stays, visits_before: Visits) -> np.ndarray:
     chosen = (stays.place >= 0) & (stays.category != Category.WORKPLACE) & ~np.isin(stays.activity, _DUTIES)
     chosen[chosen] = visits_before.count(stays.row[chosen], stays.place[chosen]) == 0
     return np.asarray(chosen)

@@ -1,122 +1,112 @@
-"""The journal of one shard's agents: summaries that are recalled, folded into weeks and months, and pruned."""
+"""The journal of one shard's agents: summaries that are recalled, folded into weeks and months, and pruned.
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+On disk it is one JSON file for each shard and day, which holds that day's changes.
+"""
+
+import datetime as dt
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from trajllm_graph.clock import Day
-from trajllm_graph.memory.agent import AgentMemory, ends, wording
-from trajllm_graph.memory.embeddings import Embedder
+import orjson
+from pydantic import TypeAdapter
+
+from trajllm_graph.files import replacing
+from trajllm_graph.memory.agent import AgentMemory, ends
+from trajllm_graph.memory.embeddings import HASH, Embedder
 from trajllm_graph.memory.episodes import DayRecord
-from trajllm_graph.memory.index import ChromaIndex
-from trajllm_graph.memory.log import Changes, Log
-from trajllm_graph.memory.record import Memory
-from trajllm_graph.memory.search import rank
+from trajllm_graph.memory.importance import ImportanceRule, importance
+from trajllm_graph.memory.record import Changes, Memory
 from trajllm_graph.memory.summaries import SummaryRequest, Writer, summarize_day, title
-
-if TYPE_CHECKING:
-    from langchain_core.embeddings import Embeddings
-
-__all__ = ["Journal", "SummaryRequest", "Writer"]
+from trajllm_graph.runs.layout import reading
 
 NEAREST = 2  # memories recalled by meaning, beside those at hand
 MAX_SUMMARY_CHARACTERS = 1200  # of a model's summary, so that prompts stay bounded
 
 
 class Journal:
-    """Each day: `recall`, `remember`, `prune`, then `commit`. Threads may work on different agents at once.
+    """`recall`, `summarize` and `faded` only read, so threads may share it. A day's changes take effect in `commit`.
 
-    `folder` is a run's `memory/`, of which the first `days_done` days are loaded; with None nothing is written.
-    Keep a journal open for as long as possible, since each one builds its Chroma store anew.
+    Commits are written to `folder`, if there is one.
     """
 
-    def __init__(self, folder: Path | None, shard: int, embeddings: "str | Embeddings", days_done: int = 0) -> None:
-        self._embedder = Embedder(embeddings)
-        self._log = Log(folder, shard) if folder else None
-        self._agents = self._log.restore(days_done) if self._log else {}
-        self._changes: dict[int, Changes] = defaultdict(Changes)
-        self._committed: int | None = None
-        self._index = ChromaIndex(self._embedder) if folder else None
-        if self._index:
-            self._index.add(memory for agent in self._agents.values() for memory in agent.records.values())
+    def __init__(
+        self, folder: Path | None = None, embedder: Embedder | None = None, rule: ImportanceRule | None = None
+    ) -> None:
+        self.folder, self.embedder, self._rule = folder, embedder or Embedder(HASH), rule or importance
+        self._agents: dict[int, AgentMemory] = {}
 
     def of(self, agent_id: int) -> AgentMemory:
-        """One agent's memory. Reading it is no access."""
-        if agent_id not in self._agents:
-            self._agents[int(agent_id)] = AgentMemory(int(agent_id))
-        return self._agents[agent_id]
+        """One agent's memory, as it was last committed."""
+        return self._agents.get(agent_id) or AgentMemory(int(agent_id), self._rule)
 
-    def recall(self, agent_ids: Iterable[int], day: Day, queries: Sequence[str] | None = None) -> list[list[str]]:
-        """Each agent's last month, week and few days, after the memories nearest to its query. Counts as an access."""
-        recalled = []
-        for position, agent_id in enumerate(agent_ids):
-            agent = self.of(int(agent_id))
-            memories = agent.at_hand()
-            if queries is not None and queries[position]:
-                memories = self._nearest(agent, queries[position], besides=memories) + memories
-            accesses = self._changes[agent.agent_id].accesses
-            for memory in memories:
-                accesses[memory.key] = memory.accesses = memory.accesses + 1
-            recalled.append(wording(memories, day.date))
-        return recalled
+    def recall(self, agent_id: int, query: str | None = None) -> list[Memory]:
+        """The agent's last month, week and few days, after the other memories that Chroma finds nearest to `query`."""
+        agent = self.of(agent_id)
+        if not query:
+            return agent.at_hand()
+        from trajllm_graph.memory.search import MemoryRetriever
 
-    def remember(self, records: Sequence[DayRecord], writer: Writer | None = None) -> None:
-        """Summarise one day of some agents, and the week or month that ends with it."""
-        self._add([summarize_day(record) for record in records], writer)
+        at_hand, held = agent.at_hand(), {memory.id: memory for memory in agent.records.values()}
+        others = [memory for memory in held.values() if memory not in at_hand]
+        found = MemoryRetriever(memories=others, embedder=self.embedder, k=NEAREST).invoke(query)
+        return [held[str(document.id)] for document in found] + at_hand
+
+    def summarize(self, record: DayRecord, writer: Writer | None = None) -> list[Memory]:
+        """The summary of a day, and of the week or month that ends with it."""
+        day = summarize_day(record)
+        added = [_worded(day, [day], writer)]
         for level in ("week", "month"):
-            if records and ends(level, date := records[0].day.date):
-                self._add([self.of(record.agent_id).draft(level, date) for record in records], writer)
+            if ends(level, day.last):
+                agent = self.of(record.agent_id).after(Changes(added))
+                added.append(_worded(agent.draft(level, day.last), agent.sources(level), writer))
+        return added
 
-    def prune(self, agent_ids: Iterable[int], day: Day) -> None:
-        """Delete what has faded. It is done as each week ends, when its days have been folded into it."""
-        if not ends("week", day.date):
-            return
-        for agent_id in agent_ids:
-            agent = self.of(int(agent_id))
-            faded = agent.faded(day.date)
-            for memory in faded:
-                agent.forget(memory.key)
-                self._changes[agent.agent_id].pruned.append(memory.key)
-            if self._index:
-                self._index.delete(faded)
+    def faded(self, agent_id: int, changes: Changes, date: dt.date) -> list[str]:
+        """The keys to prune after the day's other changes. Pruning is on Sunday, once the days are in their week."""
+        return [memory.key for memory in self.of(agent_id).after(changes).faded(date)] if ends("week", date) else []
 
-    def commit(self, day_index: int) -> None:
-        """Write the day's changes, whole or not at all."""
-        if self._log and day_index != self._committed:
-            if self._embedder.is_model:
-                self._embedder.vectors_of(self._uncommitted())
-            self._log.write(day_index, self._changes)
-        self._committed = day_index
-        self._changes.clear()
+    def changes_of(self, record: DayRecord, query: str | None = None, writer: Writer | None = None) -> Changes:
+        """All three steps at once, for a day that has already been lived."""
+        changes = Changes(self.summarize(record, writer), accessed(self.recall(record.agent_id, query)))
+        changes.pruned = self.faded(record.agent_id, changes, record.day.date)
+        return changes
 
-    def close(self) -> None:
-        """Free the Chroma index."""
-        index, self._index = self._index, None
-        if index:
-            index.close()
+    def commit(self, day_index: int, changes: Mapping[int, Changes]) -> None:
+        """Apply a day's changes, and write them whole or not at all."""
+        if self.folder:
+            if self.embedder.is_model and changes:
+                self.embedder.vectors_of([memory for each in changes.values() for memory in each.added])
+            with replacing(_day_file(self.folder, day_index)) as scratch:
+                scratch.write_bytes(orjson.dumps({str(agent_id): changes[agent_id] for agent_id in sorted(changes)}))
+        self._apply(changes)
 
-    def _add(self, drafts: list[Memory], writer: Writer | None) -> None:
-        if writer and drafts:
-            for draft, text in zip(drafts, writer([self._request(draft) for draft in drafts]), strict=True):
-                if text and not text.isspace():
-                    draft.text = f"{title(draft)}: {' '.join(text.split())[:MAX_SUMMARY_CHARACTERS]}"
-        for draft in drafts:
-            self.of(draft.agent_id).add(draft)
-            self._changes[draft.agent_id].added.append(draft)
-        if self._index:
-            self._index.add(drafts)
+    def load(self, folder: Path, days: int, only: int | None = None) -> "Journal":
+        """This journal, after the first `days` days that are stored in `folder`: everyone's, or `only` one agent's."""
+        adapter = TypeAdapter(dict[int, Changes])
+        for path in (_day_file(folder, day) for day in range(days)):
+            with reading(path):
+                stored = orjson.loads(path.read_bytes())
+                self._apply(adapter.validate_python(stored if only is None else {only: dict(stored).get(str(only))}))
+        return self
 
-    def _uncommitted(self) -> list[Memory]:
-        return [memory for changes in self._changes.values() for memory in changes.added]
+    def _apply(self, changes: Mapping[int, Changes]) -> None:
+        for agent_id, each in changes.items():
+            self._agents.setdefault(agent_id, self.of(agent_id)).apply(each)
 
-    def _request(self, draft: Memory) -> SummaryRequest:
-        sources = [draft] if draft.level == "day" else self.of(draft.agent_id).sources(draft.level)
-        return SummaryRequest(draft.agent_id, draft.level, draft.last, "\n".join(memory.text for memory in sources))
 
-    def _nearest(self, agent: AgentMemory, query: str, besides: list[Memory]) -> list[Memory]:
-        others = [memory for memory in agent.records.values() if memory not in besides]
-        if not others:
-            return []
-        vectors = self._index.vectors(others) if self._index else self._embedder.vectors_of(others)
-        return [memory for memory, _ in rank(others, vectors, query, self._embedder)[:NEAREST]]
+def accessed(memories: Iterable[Memory]) -> dict[str, int]:
+    """The access counts of these memories once they have been recalled."""
+    return {memory.key: memory.accesses + 1 for memory in memories}
+
+
+def _day_file(folder: Path, day_index: int) -> Path:
+    return folder / f"day-{day_index:05d}.json"
+
+
+def _worded(draft: Memory, sources: list[Memory], writer: Writer | None) -> Memory:
+    """The draft, with the writer's text in place of the template's."""
+    if writer:
+        text = writer(SummaryRequest(draft.agent_id, draft.level, draft.last, "\n".join(each.text for each in sources)))
+        if text and not text.isspace():
+            draft.text = f"{title(draft)}: {' '.join(text.split())[:MAX_SUMMARY_CHARACTERS]}"
+    return draft

@@ -15,7 +15,7 @@ INTERVIEW_CHARACTERS = 6000
 
 
 def summary_writer(llm: Llm) -> Writer:
-    return lambda requests: [llm.ask(_summary(request)) for request in requests]
+    return lambda request: llm.ask(_summary(request))
 
 
 def interview(llm: Llm, person: str, today: dt.date, memories: Sequence[str], question: str) -> str:

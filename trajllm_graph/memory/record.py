@@ -1,7 +1,7 @@
-"""One record of a journal."""
+"""One record of a journal, and one day's changes to an agent's records."""
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Level = Literal["day", "week", "month"]
@@ -35,3 +35,12 @@ class Memory:
     @property
     def id(self) -> str:
         return f"{self.agent_id}-{self.key}"
+
+
+@dataclass(slots=True)
+class Changes:
+    """What one day did to one agent's memory."""
+
+    added: list[Memory] = field(default_factory=list)
+    accesses: dict[str, int] = field(default_factory=dict)  # the new count of each record recalled
+    pruned: list[str] = field(default_factory=list)

@@ -3,10 +3,10 @@
 import datetime as dt
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 
-from trajllm_graph.clock import MINUTES_PER_DAY, Day, since_day_start
+from trajllm_graph.clock import Day, since_day_start
 from trajllm_graph.memory.episodes import DayRecord, Episode
 from trajllm_graph.memory.record import Level, Memory
 
@@ -16,7 +16,6 @@ MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
 )
-_ORDINARY_DAY = Day(dt.date(2025, 1, 1), "UTC")
 _LUNCH, _DINNER, _LATE = (since_day_start(dt.time(hour, 30)) for hour in (10, 16, 0))
 _PLACES_NAMED = {"week": 6, "month": 5, "weekday": 3}
 _PEOPLE_NAMED = 3
@@ -32,29 +31,7 @@ class SummaryRequest:
     text: str  # a day's facts, or the lower-level summaries, one to a line
 
 
-Writer = Callable[[Sequence[SummaryRequest]], Sequence[str | None]]
-
-
-@dataclass
-class Tally:
-    """On how many days of a period each thing happened. It outlives the days' own records."""
-
-    days: int = 0
-    first: dt.date = dt.date.max
-    home_days: int = 0
-    events: list[str] = field(default_factory=list)
-    places: list[str] = field(default_factory=list)
-    people: list[str] = field(default_factory=list)
-    actions: list[str] = field(default_factory=list)
-
-    def add(self, day: Memory) -> None:
-        self.days += 1
-        self.first = min(self.first, day.first)
-        self.home_days += not day.places
-        self.events += day.events
-        self.places += day.places
-        self.people += day.people
-        self.actions += day.actions
+Writer = Callable[[SummaryRequest], str | None]
 
 
 def summarize_day(record: DayRecord) -> Memory:
@@ -83,16 +60,17 @@ def summarize_day(record: DayRecord) -> Memory:
     )
 
 
-def summarize_week(agent_id: int, last: dt.date, week: Tally) -> Memory:
-    return _summarize_period(agent_id, "week", last, week, ())
+def summarize_week(agent_id: int, last: dt.date, days: Sequence[Memory]) -> Memory:
+    return _summarize_period(agent_id, "week", last, days, ())
 
 
-def summarize_month(agent_id: int, last: dt.date, month: Tally, weekdays: Sequence[Tally]) -> Memory:
+def summarize_month(agent_id: int, last: dt.date, days: Sequence[Memory]) -> Memory:
+    by_weekday = ([day for day in days if day.last.weekday() == weekday] for weekday in range(7))
     lines = tuple(
-        f"{name}s ({tally.days}): {_whereabouts(tally, _PLACES_NAMED['weekday'])}." if tally.days else ""
-        for name, tally in zip(WEEKDAYS, weekdays, strict=True)
+        f"{name}s ({len(those)}): {_whereabouts(those, _PLACES_NAMED['weekday'])}." if those else ""
+        for name, those in zip(WEEKDAYS, by_weekday, strict=True)
     )
-    return _summarize_period(agent_id, "month", last, month, lines)
+    return _summarize_period(agent_id, "month", last, days, lines)
 
 
 def title(memory: Memory) -> str:
@@ -104,33 +82,40 @@ def day_name(date: dt.date) -> str:
     return f"{WEEKDAYS[date.weekday()]} {_date(date)}"
 
 
-def _summarize_period(agent_id: int, level: Level, last: dt.date, tally: Tally, weekdays: tuple[str, ...]) -> Memory:
+def _summarize_period(
+    agent_id: int, level: Level, last: dt.date, days: Sequence[Memory], weekdays: tuple[str, ...]
+) -> Memory:
     heading = f"Week to {_date(last)}" if level == "week" else f"{MONTHS[last.month - 1]} {last.year}"
-    events, people = _distinct(tally.events), _most(tally.people, _PEOPLE_NAMED)
+    events, people = _distinct(_all(days, "events")), _most(_all(days, "people"), _PEOPLE_NAMED)
     sentences = [event.rstrip(". ") for event in events]
-    sentences.append(f"In {_days(tally.days)}, {_whereabouts(tally, _PLACES_NAMED[level])}")
+    sentences.append(f"In {_days(len(days))}, {_whereabouts(days, _PLACES_NAMED[level])}")
     if people:
         sentences.append(f"Spent time with {_counted(people)}")
     return Memory(
         agent_id,
         level,
-        tally.first,
+        days[0].first,
         last,
         f"{heading}: {'. '.join(sentences)}.",
         events=events,
-        places=tuple(place for place, _ in _most(tally.places, _PLACES_NAMED[level])),
+        places=tuple(place for place, _ in _most(_all(days, "places"), _PLACES_NAMED[level])),
         people=tuple(name for name, _ in people),
-        actions=_distinct(tally.actions),
-        attributes=tally.days,
+        actions=_distinct(_all(days, "actions")),
+        attributes=len(days),
         weekdays=weekdays,
     )
 
 
-def _whereabouts(tally: Tally, limit: int) -> str:
-    parts = [f"went to {_counted(_most(tally.places, limit))}"] if tally.places else []
-    if tally.home_days:
-        parts.append(f"stayed at home on {_days(tally.home_days)}")
+def _whereabouts(days: Sequence[Memory], limit: int) -> str:
+    places = _most(_all(days, "places"), limit)
+    parts = [f"went to {_counted(places)}"] if places else []
+    if home_days := sum(not day.places for day in days):
+        parts.append(f"stayed at home on {_days(home_days)}")
     return "; ".join(parts)
+
+
+def _all(days: Sequence[Memory], facts: str) -> list[str]:
+    return [fact for day in days for fact in getattr(day, facts)]
 
 
 def _worth_telling(episodes: Sequence[Episode]) -> list[Episode]:
@@ -193,14 +178,9 @@ def _day_title(day: Day) -> str:
     return day_name(day.date) + holiday
 
 
-def _clock(day: Day) -> Sequence[str]:
-    """The wall clock at each minute. All days without a change of the clocks share one."""
-    return _labels(_ORDINARY_DAY if day.length == MINUTES_PER_DAY else day)
-
-
 @lru_cache(maxsize=4)
-def _labels(day: Day) -> Sequence[str]:
-    return [day.label(minute) for minute in range(day.length + 1)]
+def _clock(day: Day) -> Sequence[str]:
+    return list(day.labels.tolist())
 
 
 def _date(date: dt.date) -> str:

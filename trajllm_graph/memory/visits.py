@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from trajllm_graph.columns import Columns, ranges
-from trajllm_graph.vocabulary import Category
+from trajllm_graph.runs.stays import Stays
+from trajllm_graph.vocabulary import NONE, SCHOOLS, Category
 
 BUCKET = 200  # visits between prunings; a count falls short by at most the agent's visits / BUCKET
 
@@ -34,6 +35,12 @@ class Visits:
         self.last_day = np.zeros((agents, categories), np.int32)  # 0 if never
         self._counts = Counts(np.zeros(0, np.int64), *np.zeros((4, 0), np.int32))
         self._first = np.zeros(agents + 1, np.int64)  # where each agent's entries begin
+
+    def learn(self, stays: Stays, day_number: int) -> None:
+        """Count a day's arrivals at places of choice, which leaves out home, work and school."""
+        duty = (stays.category == int(Category.WORKPLACE)) | np.isin(stays.category, SCHOOLS)
+        chosen = np.flatnonzero((stays.mode != NONE) & (stays.place >= 0) & ~duty)
+        self.add(stays.row[chosen], stays.place[chosen], stays.category[chosen], day_number)
 
     def add(self, rows: np.ndarray, places: np.ndarray, categories: np.ndarray, day_number: int | np.ndarray) -> None:
         """Count a day's visits, any number for each row."""

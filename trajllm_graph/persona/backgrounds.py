@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from trajllm_graph.city.categories import minimum_ages
+from trajllm_graph.city.categories import built_in_categories
 from trajllm_graph.llm import schema
 from trajllm_graph.llm.client import Llm
 from trajllm_graph.llm.question import Question
@@ -76,7 +77,7 @@ def _question(group: list[dict[Any, Any]], city: str) -> Question[list[dict[str,
 
 def _own_list(persona: Persona, activity: Activity, written: dict[str, Any]) -> str:
     """The model's choices that suit the persona's age, or the sampled list if none does."""
-    old_enough = persona["age"] >= minimum_ages()
+    old_enough = built_in_categories().of_age(np.array([persona["age"]]))[0]
     chosen = [kind for kind in PLACES_FOR[activity] if kind.label in written[activity.label] and old_enough[kind]]
     always = [kind for kind in PLACES_FOR[activity] if kind in _ALWAYS_LISTED]
     return " ".join(kind.label for kind in always + chosen) if chosen else str(persona[list_column(activity)])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.city.categories import minimum_ages
+from trajllm_graph.city.categories import built_in_categories
 from trajllm_graph.persona.people import TRAIT_MEAN
 from trajllm_graph.randomness import Key, uniform
 from trajllm_graph.vocabulary import PLACES_FOR, Activity, Category
@@ -23,7 +23,7 @@ def own_list(activity: Activity, age: np.ndarray, openness: np.ndarray, keys: Ke
     """A persona's place categories for one activity: never none away from home, and more for open minds."""
     options = PLACES_FOR[activity]
     draws = np.column_stack([uniform(keys, "list", category) for category in options])
-    permitted = age[:, None] >= minimum_ages()[list(options)]
+    permitted = built_in_categories().of_age(age)[:, options]
     venue = permitted & ~np.isin(options, (Category.HOME, Category.WORKPLACE))
     favourite = np.where(venue, draws, 2).argmin(axis=1)[:, None] == np.arange(len(options))
     chance = LISTS_CATEGORY + 0.6 * (openness[:, None] - TRAIT_MEAN)

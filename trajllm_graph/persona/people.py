@@ -6,11 +6,23 @@ import numpy as np
 import pandas as pd
 
 from trajllm_graph.city.model import City
-from trajllm_graph.columns import Columns
+from trajllm_graph.columns import Columns, from_bits, to_bits
 from trajllm_graph.randomness import seed_key
-from trajllm_graph.vocabulary import LISTED_ACTIVITIES, NOWHERE, PLACES_FOR, TRAITS, Activity, Category, Role
+from trajllm_graph.vocabulary import (
+    AT_HOME,
+    LISTED_ACTIVITIES,
+    MAX_CATEGORIES,
+    NOWHERE,
+    SCHOOLS,
+    TRAITS,
+    Activity,
+    Category,
+    Role,
+)
 
 TRAIT_MEAN, TRAIT_SPREAD = 0.5, 0.15  # of the 0 to 1 scores in the agents table
+
+_IS_SCHOOL = np.isin(np.arange(MAX_CATEGORIES), SCHOOLS)
 
 
 @dataclass
@@ -45,11 +57,18 @@ class People(Columns):
             home=city.plane.project(agents["home_lat"], agents["home_lon"]),
             work=np.where(work < 0, NOWHERE, work),
             school=np.where(school < 0, NOWHERE, school),
-            listed=np.column_stack([_listed(agents, activity) for activity in Activity]),
+            listed=np.column_stack([_listed(agents, activity, city) for activity in Activity]),
         )
 
     def trait(self, name: str) -> np.ndarray:
         return self.traits[:, TRAITS.index(name)]
+
+    def anchor(self, rows: np.ndarray, activity: np.ndarray, category: np.ndarray) -> np.ndarray:
+        """The agent's own home, workplace or school where that is what is meant, else NOWHERE."""
+        studies = _IS_SCHOOL[category] & (activity == int(Activity.EDUCATION))
+        own = np.where(studies, self.school[rows], NOWHERE)
+        own = np.where(category == int(Category.WORKPLACE), self.work[rows], own)
+        return np.where(category == int(Category.HOME), AT_HOME, own)
 
 
 def list_column(activity: Activity) -> str:
@@ -57,8 +76,10 @@ def list_column(activity: Activity) -> str:
     return f"{activity.label}_places"
 
 
-def _listed(agents: pd.DataFrame, activity: Activity) -> np.ndarray:
+def _listed(agents: pd.DataFrame, activity: Activity, city: City) -> np.ndarray:
+    """A city's own category is listed along with the one that it is like."""
     if activity not in LISTED_ACTIVITIES:
-        return np.full(len(agents), sum(1 << category for category in PLACES_FOR[activity]))
+        return np.full(len(agents), to_bits(city.categories.suits[activity]))
     codes, lists = pd.factorize(agents[list_column(activity)])
-    return np.array([sum(1 << Category.parse(label) for label in set(text.split())) for text in lists], int)[codes]
+    built_in = np.array([sum(1 << Category.parse(label) for label in set(text.split())) for text in lists], int)
+    return np.asarray(to_bits(from_bits(built_in, len(Category))[:, city.categories.like])[codes])

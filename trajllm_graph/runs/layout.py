@@ -18,7 +18,7 @@ import pyarrow.parquet as pq
 from trajllm_graph.errors import InputError
 from trajllm_graph.files import when_free, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DAILY_TABLES = ("trips", "stays")
 _FEW_VALUES = ["date", "seq", "activity", "category", "decided_by", "mode", "purpose"]
 
@@ -49,6 +49,13 @@ class Layout:
     def memory(self) -> Path:
         return self.root / "memory"
 
+    def journal(self, shard: int) -> Path:
+        return self.memory / "journal" / f"shard-{shard:05d}"
+
+    @property
+    def prompts(self) -> Path:
+        return self.root / "prompts"
+
     @property
     def llm(self) -> Path:
         return self.root / "llm"
@@ -66,6 +73,13 @@ class Layout:
 
     def part(self, table: str, day: int, shard: int, staged: bool = False) -> Path:
         return self.day(table, day, staged) / f"shard-{shard:05d}.parquet"
+
+    def has_part(self, table: str, day: int, shard: int) -> bool:
+        return self.part(table, day, shard, staged=True).exists() or self.part(table, day, shard).exists()
+
+    def own_tables(self) -> list[str]:
+        """The names of the tables that a user's nodes have written."""
+        return sorted({path.stem for path in self.root.glob("*.parquet") if path.is_dir()} - set(DAILY_TABLES))
 
     def write_agents(self, shards: Iterable[pd.DataFrame], path: Path | None = None) -> list[int]:
         """Write one row group for each shard, and return the number of agents in each."""
@@ -99,6 +113,8 @@ class Layout:
 
     def commit(self, shard: int, progress: Progress, tables: Mapping[str, pa.Table]) -> None:
         """Record that a shard has done `progress.days` days, the last of which gave `tables`."""
+        for name in set(self.own_tables()) - tables.keys():  # left by an attempt that did not get to commit
+            self.part(name, progress.days - 1, shard, staged=True).unlink(missing_ok=True)
         for name, table in tables.items():
             path = self.part(name, progress.days - 1, shard, staged=True)
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -106,7 +122,7 @@ class Layout:
         write_json(self._progress_file(shard), vars(progress))
 
     def publish(self, day: int) -> None:
-        for table in DAILY_TABLES:
+        for table in (*self.own_tables(), *DAILY_TABLES):
             if (staged := self.day(table, day, staged=True)).exists():
                 when_free(staged.rename, self.day(table, day))
 

@@ -34,6 +34,8 @@ class _Manifest(BaseModel):
     counts: dict[str, StrictFloat]
     scenario: dict[str, Any]
     notes: list[str] = []
+    plugins: dict[str, dict[str, str] | list[dict[str, str]]] = {}
+    prompts: dict[str, Any] = {}
     city_files: dict[str, str] | None = None  # their SHA-256, which the first release did not record
     model: dict[str, Any] | None = None
 
@@ -75,6 +77,11 @@ class SavedRun:
     def shards(self) -> int:
         return len(self.manifest["shards"])
 
+    @property
+    def plugged_in(self) -> dict[str, Any]:
+        """What run.json records of the user's plugins: names and hashes, and no code."""
+        return dict(self.manifest.get("plugins", {}))
+
     @cached_property
     def city(self) -> City:
         return load_run_city(self.layout.city)
@@ -95,6 +102,13 @@ class SavedRun:
         if not 0 <= agent_id < self.settings.agents:
             raise InputError(f"No agent {agent_id}: this run has agents 0 to {self.settings.agents - 1}.")
         return int(self._owners(agent_id))
+
+    def days_before(self, date: dt.date | str) -> int:
+        """How many of the run's days come before a date, which is one of them or the day after."""
+        if not 0 <= (days := (as_date(date) - self.settings.start).days) <= len(self.dates):
+            after = self.settings.start + dt.timedelta(len(self.dates))
+            raise InputError(f"Give a date from {self.settings.start} to {after}, not {date}.")
+        return days
 
     def check_whole(self) -> None:
         """Refuse a run that has lost files, or whose agents or city were edited, before it is continued."""
@@ -122,7 +136,19 @@ class SavedRun:
         agents: Iterable[int] | int | None = None,
         dates: Iterable[dt.date | str] | None = None,
     ) -> pd.DataFrame:
-        """Part of "agents", "stays" or "trips", sorted by agent, date and seq."""
+        """Part of a table, sorted by agent, date and seq.
+
+        Args:
+            table: "agents", "stays", "trips", or the name of one of your nodes that returned a table.
+            columns: The columns to read. By default, all.
+            agents: An agent id, or several. By default, everyone.
+            dates: The days to read. By default, all that are complete.
+
+        Example:
+            >>> trips = run.read("trips", ["mode", "distance_km"], agents=range(10), dates=["2025-04-08"])
+        """
+        if table in self.layout.own_tables():
+            return to_frame(self.arrow(table, columns, agents, dates))
         columns = [columns] if isinstance(columns, str) else columns
         found = self.arrow(table, columns and list(dict.fromkeys([*columns, "agent_id"])), agents, dates)
         agent_id = found["agent_id"].to_numpy()
@@ -131,7 +157,15 @@ class SavedRun:
         return to_frame(found.select(list(columns)) if columns else found)
 
     def days(self, table: str, columns: Sequence[str] | None = None) -> Iterator[pd.DataFrame]:
-        """A table one day at a time, for runs that are too large for memory."""
+        """A table one day at a time, for runs that are too large for memory.
+
+        Args:
+            table: As for `read`.
+            columns: The columns to read. By default, all.
+
+        Example:
+            >>> trips_a_day = [len(trips) for trips in run.days("trips")]
+        """
         for date in self.dates:
             yield self.read(table, columns, dates=[date])
 
@@ -149,8 +183,12 @@ class SavedRun:
         elif table in DAILY_TABLES:
             files = self._parts(table, ids, dates)
             fields = schema(table, self.manifest["timezone"])
+        elif table in self.layout.own_tables():
+            files = [part for part in self._expected_parts(table, ids, dates) if part.exists()]
+            with reading(self.path / f"{table}.parquet"):
+                fields = pa.unify_schemas(map(pq.read_schema, files), promote_options="permissive") if files else None
         else:
-            raise unknown("table", table, ("agents", *DAILY_TABLES))
+            raise unknown("table", table, ("agents", *DAILY_TABLES, *self.layout.own_tables()))
         with reading(self.path / f"{table}.parquet"):
             dataset = ds.dataset([str(file) for file in files], fields, "parquet")
         for column in set(columns or ()) - set(dataset.schema.names):
@@ -159,16 +197,21 @@ class SavedRun:
             return dataset.to_table(columns and list(columns), None if ids is None else ds.field("agent_id").isin(ids))
 
     def _parts(self, table: str, agent_ids: np.ndarray | None, dates: Iterable[dt.date | str] | None) -> list[Path]:
+        parts = self._expected_parts(table, agent_ids, dates)
+        if missing := next((part for part in parts if not part.exists()), None):
+            raise InputError(f"The run is damaged: {missing} is missing.")
+        return parts
+
+    def _expected_parts(
+        self, table: str, agent_ids: np.ndarray | None, dates: Iterable[dt.date | str] | None
+    ) -> list[Path]:
         """The files that hold these agents' days."""
         shards = np.arange(self.shards)
         if agent_ids is not None:
             shards = np.intersect1d(shards, self._owners(agent_ids))
         chosen = set(self.dates if dates is None else map(as_date, [dates] if isinstance(dates, str) else dates))
         days = [day for day, date in enumerate(self.dates) if date in chosen]
-        parts = [self.layout.part(table, day, shard) for day in days for shard in shards.tolist()]
-        if missing := next((part for part in parts if not part.exists()), None):
-            raise InputError(f"The run is damaged: {missing} is missing.")
-        return parts
+        return [self.layout.part(table, day, shard) for day in days for shard in shards.tolist()]
 
     def _owners(self, agent_ids: np.ndarray | int) -> np.ndarray:
         return np.asarray(np.searchsorted(np.cumsum(self.manifest["shards"]), agent_ids, side="right"))

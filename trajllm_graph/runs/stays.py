@@ -1,10 +1,16 @@
 """One day's stays as arrays: what the graph produces, and what tables, habits and journals are made from."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from trajllm_graph.columns import Columns
+from trajllm_graph.vocabulary import NOWHERE, Decider
+
+# A model's own words: the agent's row, the minute, and the place that it picked then, or NOWHERE for a plan.
+Reason = tuple[int, int, int, str]
 
 
 @dataclass
@@ -34,3 +40,21 @@ class Stays(Columns):
         merged = day[np.flatnonzero(differs)]
         merged.end = day.end[np.roll(differs, -1)]
         return merged
+
+    def explained(self, reasons: Iterable[Reason]) -> list[str | None]:
+        """For each stay, the reason for the model's plan that it follows, and for the model's pick of its place."""
+        plans, picks = defaultdict(list), {}
+        for row, minute, place, words in reasons:
+            if place == NOWHERE:
+                plans[row].append((minute, words))
+            else:
+                picks[row, minute, place] = words
+
+        def explain(row: int, depart: int, place: int, decided_by: int) -> str | None:
+            planned = [words for minute, words in plans[row] if minute <= depart and decided_by == Decider.LLM]
+            return " ".join(filter(None, [*planned[-1:], picks.get((row, depart, place))])) or None
+
+        return list(map(explain, *(each.tolist() for each in (self.row, self.depart, self.place, self.decided_by))))
+
+
+NO_STAYS = Stays(*np.zeros((len(fields(Stays)), 0), int))

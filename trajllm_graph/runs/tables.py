@@ -1,6 +1,6 @@
 """The columns of a run's tables, and the way from a day's arrays to its tables and back."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import Day
 from trajllm_graph.geo import haversine_km
-from trajllm_graph.runs.stays import Stays
-from trajllm_graph.vocabulary import AT_HOME, LISTED_ACTIVITIES, NONE, TRAITS, Activity, Category, Decider, Mode, Word
+from trajllm_graph.runs.stays import Reason, Stays
+from trajllm_graph.vocabulary import AT_HOME, LISTED_ACTIVITIES, NONE, TRAITS, Activity, Decider, Mode
 
 AGENT_COLUMNS = {
     **dict.fromkeys(("agent_id", "household_id"), "int64"),
@@ -59,32 +59,26 @@ class Tabulator:
     city: City
     agents: pd.DataFrame
 
-    def tables(self, stays: Stays, day: Day, reasons: Mapping[tuple[int, int], str]) -> dict[str, pa.Table]:
-        """`reasons` are keyed by the agent's row and the minute of setting off."""
+    def tables(self, stays: Stays, day: Day, reasons: Sequence[Reason] = ()) -> dict[str, pa.Table]:
         moved = np.flatnonzero(stays.mode != NONE)
         trips, site = stays[moved], self._site(stays.row, stays.place)
         origin, destination = self._site(trips.row, trips.origin), site[moved]
         ids, lat, lon = self._sites
-        why = (
-            [reasons.get(key) for key in zip(stays.row.tolist(), stays.depart.tolist(), strict=True)]
-            if reasons
-            else None
-        )
         columns = {
             "stays": [
                 *self._keys(stays.row, day),
-                _labels(Activity, stays.activity),
-                _labels(Category, stays.category),
+                _labels(Activity.labels(), stays.activity),
+                _labels(self.city.categories.labels, stays.category),
                 *(ids.take(site), lat[site], lon[site]),
                 *(_instants(day, stays.start), _instants(day, stays.end)),
-                _labels(Decider, stays.decided_by),
+                _labels(Decider.labels(), stays.decided_by),
                 pa.array(stays.joint, mask=stays.joint == NONE),
-                why or pa.nulls(len(stays), pa.string()),
+                stays.explained(reasons) if reasons else pa.nulls(len(stays), pa.string()),
             ],
             "trips": [
                 *self._keys(trips.row, day),
                 *(_instants(day, trips.depart), _instants(day, trips.start)),
-                *(_labels(Mode, trips.mode), _labels(Activity, trips.activity)),
+                *(_labels(Mode.labels(), trips.mode), _labels(Activity.labels(), trips.activity)),
                 *(ids.take(origin), ids.take(destination)),
                 haversine_km(lat[origin], lon[origin], lat[destination], lon[destination]).round(4),
             ],
@@ -98,9 +92,15 @@ class Tabulator:
         depart = np.where(stays["seq"].to_numpy() == 0, 0, np.roll(end, 1))
         place = self._places(stays["place_id"])
         origin, mode = place.copy(), np.full(len(row), NONE)
-        origin[depart < start], mode[depart < start] = self._places(trips["origin_id"]), _codes(Mode, trips["mode"])
-        activity, category = _codes(Activity, stays["activity"]), _codes(Category, stays["category"])
-        decided_by, joint = _codes(Decider, stays["decided_by"]), stays["joint_id"].fill_null(NONE).to_numpy()
+        origin[depart < start], mode[depart < start] = (
+            self._places(trips["origin_id"]),
+            _codes(Mode.labels(), trips["mode"]),
+        )
+        activity, category = (
+            _codes(Activity.labels(), stays["activity"]),
+            _codes(self.city.categories.labels, stays["category"]),
+        )
+        decided_by, joint = _codes(Decider.labels(), stays["decided_by"]), stays["joint_id"].fill_null(NONE).to_numpy()
         return Stays(row, activity, category, place, origin, mode, depart, start, end, decided_by, joint)
 
     @cached_property
@@ -129,12 +129,12 @@ class Tabulator:
         return [self.agents["agent_id"].to_numpy()[rows], pa.repeat(day.date, len(rows)), seq.astype(np.int32)]
 
 
-def _labels(words: type[Word], codes: np.ndarray) -> pa.Array:
-    return pa.array(words.labels()).take(codes)
+def _labels(words: list[str], codes: np.ndarray) -> pa.Array:
+    return pa.array(words).take(codes)
 
 
-def _codes(words: type[Word], labels: pa.ChunkedArray) -> np.ndarray:
-    return np.asarray(pc.index_in(labels, pa.array(words.labels())).to_numpy(), int)
+def _codes(words: list[str], labels: pa.ChunkedArray) -> np.ndarray:
+    return np.asarray(pc.index_in(labels, pa.array(words)).to_numpy(), int)
 
 
 def _instants(day: Day, minutes: np.ndarray) -> pa.Array:

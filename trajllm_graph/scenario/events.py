@@ -14,7 +14,7 @@ from trajllm_graph.errors import InputError
 from trajllm_graph.resources import resource
 from trajllm_graph.settings import Date, one_or_many, validated
 from trajllm_graph.tabular import read_toml
-from trajllm_graph.vocabulary import Category, Mode, Role
+from trajllm_graph.vocabulary import Category, Mode, Role, as_label
 
 MAX_EVENTS = 1000
 EFFECTS = ("close", "open", "at_home", "curfew", "slow", "stop", "weather", "crowd")
@@ -24,9 +24,10 @@ _HOURS = re.compile(f"{_TIME}(?:-|–|to){_TIME}", re.IGNORECASE)
 
 
 def _venue_category(text: str) -> str:
-    if (category := Category.parse(text)) == Category.HOME:
+    """It may be a city's own, so it is checked when the scenario meets its city."""
+    if as_label(text) == Category.HOME.label:
         raise ValueError("home is not a venue; use curfew or at_home to keep people in")
-    return category.label
+    return as_label(text)
 
 
 _lower_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)

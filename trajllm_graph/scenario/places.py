@@ -5,12 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.city.model import City
-from trajllm_graph.errors import InputError
+from trajllm_graph.city.model import MAX_KM_OUTSIDE, City
+from trajllm_graph.errors import InputError, blamed_on
 from trajllm_graph.geo import haversine_km
 from trajllm_graph.scenario.events import Event, Point, Scenario
-
-MAX_KM_OUTSIDE = 20
 
 
 def new_places(event: Event) -> list[dict[str, object]]:
@@ -31,7 +29,7 @@ def first_new_place(city: City, scenario: Scenario) -> int:
 
 
 def with_new_places(city: City, scenario: Scenario) -> City:
-    _check_locations(city, scenario)
+    _check_against(city, scenario)
     added = pd.DataFrame([place for event in scenario.events for place in new_places(event)])
     if added.empty:
         return city
@@ -39,8 +37,10 @@ def with_new_places(city: City, scenario: Scenario) -> City:
     return replace(city, places=pd.concat([city.places, added], ignore_index=True))
 
 
-def _check_locations(city: City, scenario: Scenario) -> None:
+def _check_against(city: City, scenario: Scenario) -> None:
     for number, event in enumerate(scenario.events, 1):
+        with blamed_on(f"Scenario event {number}"):
+            city.categories.among([*event.close, *(place.category for place in event.open)])
         points: list[Point | None] = [event.area, event.crowd, *event.open]
         for point in filter(None, points):
             km = np.min(haversine_km(point.lat, point.lon, city.places["lat"], city.places["lon"]))

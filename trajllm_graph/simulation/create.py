@@ -14,6 +14,8 @@ from trajllm_graph.city.folder import save_city
 from trajllm_graph.city.model import City
 from trajllm_graph.errors import InputError
 from trajllm_graph.files import copy_files, fingerprints, new_folder, write_json
+from trajllm_graph.llm.prompts import Prompts
+from trajllm_graph.plugins import Plugins
 from trajllm_graph.runs.layout import DAILY_TABLES, FORMAT_VERSION, Layout, Progress
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.runs.summary import tally
@@ -25,16 +27,41 @@ VERSIONED = ("trajllm-graph", "langgraph", "chromadb", "numpy", "scipy", "pandas
 
 
 def create_run(
-    folder: Path, city: City, settings: Settings, scenario: Scenario, agents: Iterable[pd.DataFrame], given: bool
+    folder: Path,
+    city: City,
+    settings: Settings,
+    scenario: Scenario,
+    agents: Iterable[pd.DataFrame],
+    given: bool,
+    plugins: Plugins,
+    prompts: Prompts,
 ) -> None:
     """`city` includes the scenario's new places, and `agents` come shard by shard."""
     with new_folder(folder) as scratch:
         layout = Layout(scratch)
         personas = "given" if given else "awaited" if settings.own_model else "sampled"  # "model" once it writes them
-        _start(layout, city, settings, scenario, layout.write_agents(agents), days_done=0, personas=personas)
+        _start(
+            layout,
+            city,
+            settings,
+            scenario,
+            layout.write_agents(agents),
+            0,
+            prompts,
+            personas=personas,
+            plugins=plugins.record(),
+        )
 
 
-def create_fork(folder: Path, parent: SavedRun, date: dt.date, scenario: Scenario, settings: Settings) -> None:
+def create_fork(
+    folder: Path,
+    parent: SavedRun,
+    date: dt.date,
+    scenario: Scenario,
+    settings: Settings,
+    plugins: Plugins,
+    prompts: Prompts,
+) -> None:
     """A run that shares its parent's days before `date`, and so their habits and memories."""
     shared = (date - settings.start).days
     if not 0 <= shared <= len(parent.dates):
@@ -55,14 +82,20 @@ def create_fork(folder: Path, parent: SavedRun, date: dt.date, scenario: Scenari
     with new_folder(folder) as scratch:
         layout = Layout(scratch)
         shutil.copyfile(parent.layout.agents, layout.agents)
-        days = [parent.layout.day(table, day) for table in DAILY_TABLES for day in range(shared)]
+        days = [
+            parent.layout.day(table, day)
+            for table in (*DAILY_TABLES, *parent.layout.own_tables())
+            for day in range(shared)
+        ]
         for source in filter(Path.exists, [*days, parent.layout.memory / "journal"]):
             copy_files(source, scratch / source.relative_to(parent.path))
         if (seal := parent.layout.llm / "seal").is_file():
             layout.llm.mkdir()
             shutil.copyfile(seal, layout.llm / seal.name)
-        personas = parent.manifest.get("personas")
-        _start(layout, city, settings, scenario, parent.manifest["shards"], shared, forked_at=date, personas=personas)
+        more = {"forked_at": date, "personas": parent.manifest.get("personas"), "plugins": plugins.record()}
+        if parent.plugged_in != more["plugins"]:
+            more["plugins_before_fork"] = parent.plugged_in
+        _start(layout, city, settings, scenario, parent.manifest["shards"], shared, prompts, **more)
         for shard in range(parent.shards):
             counts: Counter[str] = Counter()
             for day in range(shared):
@@ -71,9 +104,17 @@ def create_fork(folder: Path, parent: SavedRun, date: dt.date, scenario: Scenari
 
 
 def _start(
-    layout: Layout, city: City, settings: Settings, scenario: Scenario, shards: list[int], days_done: int, **more: Any
+    layout: Layout,
+    city: City,
+    settings: Settings,
+    scenario: Scenario,
+    shards: list[int],
+    days_done: int,
+    prompts: Prompts,
+    **more: Any,
 ) -> None:
     save_city(city, layout.city)
+    prompts.write(layout.prompts)
     for folder in (layout.memory, *(layout.day(table, 0).parent for table in DAILY_TABLES)):
         folder.mkdir(exist_ok=True)
     for shard in range(len(shards)):
@@ -86,6 +127,7 @@ def _start(
         "settings": settings.model_dump(mode="json"),
         "scenario": scenario.as_json(),
         **more,
+        "prompts": prompts.record(),
         "city_name": city.name,
         "city_files": fingerprints(layout.city),
         "timezone": city.timezone,

@@ -2,19 +2,24 @@
 
 import datetime as dt
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.activity.llm.shared import PARTITION as POOL
 from trajllm_graph.city.model import City
+from trajllm_graph.graph.shard_day import run_day
 from trajllm_graph.graph.tracing import untraced
 from trajllm_graph.llm.budget import Price, Tokens, embedding_price, price_of
 from trajllm_graph.llm.chat import thinks
 from trajllm_graph.llm.client import DryRun
+from trajllm_graph.llm.prompts import Prompts
 from trajllm_graph.memory.embeddings import ENDPOINT
 from trajllm_graph.persona.backgrounds import write_backgrounds
+from trajllm_graph.planners.shared import PARTITION as POOL
+from trajllm_graph.plugins import Plugins
 from trajllm_graph.scenario.events import Scenario
 from trajllm_graph.settings import Settings
 from trajllm_graph.simulation.shard import Shard
@@ -42,9 +47,18 @@ class Estimate:
     embedding_tokens: int = 0  # at an endpoint; `dollars` includes them, and `tokens` does not
 
 
-def estimate_run(city: City, settings: Settings, scenario: Scenario, agents: pd.DataFrame, sampled: bool) -> Estimate:
+def estimate_run(
+    city: City,
+    settings: Settings,
+    scenario: Scenario,
+    agents: pd.DataFrame,
+    sampled: bool,
+    plugins: Plugins,
+    prompts: Prompts,
+) -> Estimate:
     """`agents` are the run's first shard; if they were `sampled`, the model would write their personas."""
-    chat = _chat(city, settings, scenario, agents, sampled) if settings.uses_model else Estimate(None)
+    shard_of = partial(Shard, city, settings, scenario=scenario, plugins=plugins)
+    chat = _chat(settings, shard_of, prompts, agents, sampled) if settings.uses_model else Estimate(None)
     if not settings.embeddings.startswith(ENDPOINT):
         return chat
     agent_days = min(settings.journaled_agents, settings.agents) * settings.days
@@ -58,14 +72,16 @@ def estimate_run(city: City, settings: Settings, scenario: Scenario, agents: pd.
     return replace(chat, model=model, embedding_tokens=tokens, dollars=dollars, dollars_if_thinking=dearer)
 
 
-def _chat(city: City, settings: Settings, scenario: Scenario, agents: pd.DataFrame, sampled: bool) -> Estimate:
+def _chat(
+    settings: Settings, shard_of: Callable[..., Shard], prompts: Prompts, agents: pd.DataFrame, sampled: bool
+) -> Estimate:
     total = np.zeros(len(_MEASURES))
     with untraced():
         if settings.planner == "llm-shared":
-            total += _pools(city, settings, scenario, agents)
+            total += _pools(settings, shard_of, prompts, agents)
         if settings.own_model:
             few = _some_households(agents)
-            total += ALLOWANCE * _own_calls(city, settings, scenario, few, sampled) * settings.agents / len(few)
+            total += ALLOWANCE * _own_calls(settings, shard_of, prompts, few, sampled) * settings.agents / len(few)
     calls, prompt, reply = (round(amount) for amount in total)
     price, thinking = price_of(settings), thinks(settings.model)
     thoughts = THINKING_TOKENS * calls
@@ -81,23 +97,23 @@ def _dollars(price: Price | None, calls: int, prompt: int, reply: int) -> float 
     return round(calls * price(each), 4) if price else None
 
 
-def _pools(city: City, settings: Settings, scenario: Scenario, agents: pd.DataFrame) -> np.ndarray:
-    with DryRun(settings) as dry_run:
-        shard = Shard(city, settings, agents, scenario)
-        shard.use_model(dry_run)
+def _pools(settings: Settings, shard_of: Callable[..., Shard], prompts: Prompts, agents: pd.DataFrame) -> np.ndarray:
+    with DryRun(settings, prompts) as dry_run:
+        shard = shard_of(agents, llm=dry_run)
         for shard.days_done in range(min(settings.days, POOL_DAYS)):
-            shard.prepare()
+            run_day(shard.today(), until="draft")
     return _amounts(dry_run.by_partition[POOL])
 
 
-def _own_calls(city: City, settings: Settings, scenario: Scenario, agents: pd.DataFrame, sampled: bool) -> np.ndarray:
+def _own_calls(
+    settings: Settings, shard_of: Callable[..., Shard], prompts: Prompts, agents: pd.DataFrame, sampled: bool
+) -> np.ndarray:
     """Days beyond the sample repeat its last week."""
     days = min(settings.days, SAMPLE_DAYS)
-    with DryRun(settings) as dry_run:
+    with DryRun(settings, prompts) as dry_run:
         if sampled:
-            agents = write_backgrounds(agents, city.name, dry_run).assign(background=_TYPICAL_BACKGROUND)
-        shard = Shard(city, settings, agents, scenario)
-        shard.use_model(dry_run)
+            agents = write_backgrounds(agents, settings.city, dry_run).assign(background=_TYPICAL_BACKGROUND)
+        shard = shard_of(agents, llm=dry_run)
         for _ in range(days):
             shard.simulate_day()
     daily = np.array([_amounts(dry_run.by_partition[str(settings.start + dt.timedelta(day))]) for day in range(days)])

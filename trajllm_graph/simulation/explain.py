@@ -12,16 +12,18 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.activity.planner import Choice, Position
-from trajllm_graph.activity.terrain import Terrain
-from trajllm_graph.destination.choosing import destination_request
+from trajllm_graph.destination.choice import Destinations
 from trajllm_graph.errors import InputError
-from trajllm_graph.graph.context import World
-from trajllm_graph.graph.day import live_day
+from trajllm_graph.graph.agent_day import agent_day_graph
+from trajllm_graph.graph.shard_day import cohort_of, run_day
+from trajllm_graph.graph.tracing import untraced
 from trajllm_graph.runs.saved import SavedRun
+from trajllm_graph.runs.stays import Stays
 from trajllm_graph.scenario.events import stored_scenario
 from trajllm_graph.scenario.places import first_new_place
+from trajllm_graph.schedule.progress import Choice, Position
 from trajllm_graph.simulation.shard import Shard
+from trajllm_graph.today import Today
 
 Kind = Literal["drawn", "joint", "anchor", "stayed", "scenario", "model", "unknown"]
 
@@ -62,6 +64,8 @@ def explain(run: SavedRun, agent_id: int, date: dt.date, seq: int, limit: int = 
         return Explanation(
             "model", f"{company}A model took part in this day, so it is not replayed for weights.", reason
         )
+    if run.plugged_in.keys() & {"planner", "destinations", "nodes"}:
+        return Explanation("unknown", f"{company}A plugin took part in this day, so it is not replayed for weights.")
     if draw := _draw_again(run, stay, party, limit):
         drawn = f"{run.agents['name'].iloc[draw.agent_id]} drew it" if company else "Drawn"
         summary = (
@@ -121,33 +125,34 @@ class _Draw:
     alternatives: list[Alternative]
 
 
-class _WatchedWorld(World):
-    """A world that notes the odds whenever one of `party` draws `place`."""
+@dataclass(frozen=True)
+class _Watched(Destinations):
+    """Notes the odds whenever one of `party` draws `place`."""
 
-    def __init__(self, world: World, party: list[int], place: int, limit: int) -> None:
-        vars(self).update(vars(world), journaled=np.zeros_like(world.journaled))
-        self._party, self._place, self._limit = party, place, limit
-        self.draws: list[_Draw] = []
+    today: Today
+    party: list[int]
+    place: int
+    limit: int
+    draws: list[_Draw]
 
-    def find_place(self, terrain: Terrain, position: Position, choice: Choice) -> np.ndarray:
-        places, agent_ids = super().find_place(terrain, position, choice), self.people.agent_id[position.row]
-        for i in np.flatnonzero((places == self._place) & np.isin(agent_ids, self._party)):
+    def find(self, position: Position, choice: Choice) -> np.ndarray:
+        places, agent_ids = super().find(position, choice), self.today.people.agent_id[position.row]
+        for i in np.flatnonzero((places == self.place) & np.isin(agent_ids, self.party)):
             minute = int(position.minute[i]) if position.step[i] >= 0 else None
-            odds = self._odds(terrain, position[i : i + 1], choice[i : i + 1])
-            self.draws.append(_Draw(int(agent_ids[i]), minute, *odds))
+            self.draws.append(_Draw(int(agent_ids[i]), minute, *self._odds(position[i : i + 1], choice[i : i + 1])))
         return places
 
-    def _odds(self, terrain: Terrain, position: Position, choice: Choice) -> tuple[int, list[Alternative]]:
-        request, allowed = destination_request(terrain, self.pace, position, choice)
-        places, chances = self.physical.probabilities(request, self.habits, terrain.day.number, allowed)
+    def _odds(self, position: Position, choice: Choice) -> tuple[int, list[Alternative]]:
+        today, (request, allowed) = self.today, self.request(position, choice)
+        places, chances = today.world.models.physical.probabilities(request, self.habits, today.day.number, allowed)
         order = np.argsort(-chances, kind="stable")
-        order = order[(np.arange(len(order)) < self._limit) | (places[order] == self._place)]
+        order = order[(np.arange(len(order)) < self.limit) | (places[order] == self.place)]
         shown = places[order]
-        table = self.city.places.iloc[shown][["place_id", "name", "lat", "lon"]].assign(
-            km=np.abs(self.city.point[shown] - request.origin),
-            visits=self.visits.count(np.repeat(request.row, len(shown)), shown),
+        table = today.city.places.iloc[shown][["place_id", "name", "lat", "lon"]].assign(
+            km=np.abs(today.city.point[shown] - request.origin),
+            visits=today.visits.count(np.repeat(request.row, len(shown)), shown),
             probability=chances[order],
-            chosen=shown == self._place,
+            chosen=shown == self.place,
         )
         rows: list[Any] = table.to_dict("records")
         return len(places), [Alternative(**row) for row in rows]
@@ -155,14 +160,16 @@ class _WatchedWorld(World):
 
 def _draw_again(run: SavedRun, stay: pd.Series, party: list[int], limit: int) -> _Draw | None:
     """The draw that gave this stay its place, if simulating the day again gives the same stay."""
-    shard = Shard.restored(run, run.shard_of(stay["agent_id"]), run.dates.index(stay["date"]))
-    place = int(np.argmax(run.city.places["place_id"] == stay["place_id"]))
-    shard.world = world = _WatchedWorld(shard.world, party, place, limit)
-    again = live_day(shard.prepare(), np.flatnonzero(world.people.agent_id == stay["agent_id"]))
-    start = (stay["start"] - shard.day.start) // pd.Timedelta(minutes=1)
+    today = Shard.restored(run, run.shard_of(stay["agent_id"]), run.dates.index(stay["date"])).today()
+    place, rows = run.city.place_index(stay["place_id"]), np.array([today.row_of(stay["agent_id"])])
+    watched = _Watched(**vars(today.destinations), today=today, party=party, place=place, limit=limit, draws=[])
+    vars(today)["destinations"] = watched
+    with untraced():
+        lived = agent_day_graph().invoke(cohort_of(run_day(today, until="plan_together"), rows), context=today)
+    again, start = Stays.of(lived["stays"]), (stay["start"] - today.day.start) // pd.Timedelta(minutes=1)
     same = again[(again.start == start) & (again.place == place)]
     if not len(same):
         return None
     minute = int(same.depart[0]) if pd.isna(stay["joint_id"]) else None
-    matching = [draw for draw in world.draws if draw.minute == minute]
+    matching = [draw for draw in watched.draws if draw.minute == minute]
     return matching[-1] if matching else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +11,10 @@ import pandas as pd
 from trajllm_graph.errors import InputError
 from trajllm_graph.files import copy_files, replacing, write_json
 from trajllm_graph.llm.access import Access
+from trajllm_graph.llm.prompts import Prompts
 from trajllm_graph.llm.record import usage
 from trajllm_graph.memory.embeddings import load_embedder, metered
+from trajllm_graph.plugins import Plugins
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.settings import DEFAULT_BUDGET, Settings
 
@@ -24,7 +27,16 @@ LIMITS = ("budget", "price", "max_fallback_share", "concurrency", "timeout")  # 
 def new_access(options: dict[str, Any]) -> tuple[Access, dict[str, Any]]:
     """Split the user's options into the access, and what may be stored."""
     access = Access.given(options.get("model"), options.get("base_url"), options.get("cache"))
-    return access, {name: value for name, value in options.items() if name != "cache"} | access.settings
+    stored = {name: value for name, value in options.items() if name not in ("cache", "prompts")}
+    return replace(access, prompts=Prompts.read(options.get("prompts"))), stored | access.settings
+
+
+def stored_prompts(run: SavedRun) -> dict[str, Any]:
+    """The option that names a run's own copy of its prompts, if it has any."""
+    own = run.manifest.get("prompts", {}).get("own")
+    if own and (not run.layout.prompts.is_dir() or Prompts.read(run.layout.prompts).record()["own"] != own):
+        raise InputError(f"{run.layout.prompts} was changed after the run began. Undo that to go on.")
+    return {"prompts": run.layout.prompts} if own else {}
 
 
 def stored_access(run: SavedRun, options: dict[str, Any]) -> tuple[Access, dict[str, Any]]:
@@ -33,7 +45,7 @@ def stored_access(run: SavedRun, options: dict[str, Any]) -> tuple[Access, dict[
         raise InputError(f"{min(unknown)!r} cannot be changed once a run has begun.")
     if (run.layout.llm_cache / "replies").is_dir():
         options = {"cache": run.layout.llm_cache} | options
-    settings, (access, changes) = run.settings, new_access(options)
+    settings, (access, changes) = run.settings, new_access(options | stored_prompts(run))
     if not settings.uses_server:
         return access, {}
     if changes.get("model", settings.model) != settings.model:
@@ -45,14 +57,14 @@ def stored_access(run: SavedRun, options: dict[str, Any]) -> tuple[Access, dict[
     return access, changes | access.settings
 
 
-def check_model(settings: Settings, access: Access) -> None:
+def check_model(settings: Settings, access: Access, plugins: Plugins) -> None:
     """Refuse a missing key or price, or a bad embedder, before a run's folder is made. No chat model is called."""
     if settings.uses_model and access.cache is None:
         from trajllm_graph.llm.client import Llm
 
         with Llm(settings, access) as llm:
             llm.connect()
-    load_embedder(metered(settings, access))
+    load_embedder(plugins.embeddings or metered(settings, access))
 
 
 @contextmanager

@@ -13,6 +13,7 @@ import loky
 
 from trajllm_graph.errors import InputError, TrajLLMError, require
 from trajllm_graph.llm.access import Access
+from trajllm_graph.plugins import Plugins
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.simulation.ledger import Ledger
 from trajllm_graph.simulation.worker import exit_with, lease_file, work
@@ -34,11 +35,11 @@ def connected(scheduler: Any) -> Iterator[Any]:
         yield client
 
 
-def distribute(run: SavedRun, executor: Executor, ledger: Ledger, access: Access) -> None:
+def distribute(run: SavedRun, executor: Executor, ledger: Ledger, access: Access, plugins: Plugins) -> None:
     lease, token = lease_file(run.layout), uuid.uuid4().hex
     lease.write_text(token)  # in place, since workers of an earlier attempt may be reading it
     with _deaf_children() if isinstance(executor, loky.ProcessPoolExecutor) else nullcontext():
-        pending = {executor.submit(work, str(run.path), shard, token, access) for shard in range(run.shards)}
+        pending = {executor.submit(work, str(run.path), shard, token, access, plugins) for shard in range(run.shards)}
     try:
         while pending:
             done, pending = wait(pending, POLL_SECONDS * (1 + run.shards / 50), FIRST_EXCEPTION)

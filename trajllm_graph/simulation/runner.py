@@ -17,6 +17,8 @@ from trajllm_graph.errors import InputError, RunStopped, TrajLLMError
 from trajllm_graph.files import replacing, write_json
 from trajllm_graph.llm.access import Access
 from trajllm_graph.llm.faults import Refused
+from trajllm_graph.plugins import Plugins
+from trajllm_graph.runs.layout import FORMAT_VERSION
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.simulation.ledger import Ledger, OnProgress
 from trajllm_graph.simulation.model_use import accounted, write_personas
@@ -24,27 +26,32 @@ from trajllm_graph.simulation.parallel import distribute, process_pool
 from trajllm_graph.simulation.worker import advance_shard
 
 PARALLEL_FROM_AGENT_DAYS = 100_000  # below this, starting processes costs more than it saves
-JOURNAL_COST = 10  # a journaled day, with its place in Chroma, costs about as much as this many others
+JOURNAL_COST = 6  # a journaled day costs about as much as this many others
 
 
 def advance(
     path: Path,
     changes: dict[str, Any],
     access: Access,
+    plugins: Plugins,
     workers: int | None = None,
     cluster: Any = None,
     on_progress: OnProgress | None = None,
     city: City | None = None,
 ) -> None:
     """Finish the run at `path`, after making `changes` to its settings. `city` saves loading the run's own copy."""
-    with _sole_charge(SavedRun(path)), _restored_if_refused(path), _resumable(path, changes.get("days")):
+    with sole_charge(SavedRun(path)), _restored_if_refused(path), _resumable(path, changes.get("days")):
         run = _with_changes(SavedRun(path), changes)
         if run.finished:
             return
         if city is not None:
             run.city = city
         ledger = Ledger(run, on_progress)
-        workers = min(workers or _default_workers(run), run.shards)
+        workers = min(workers or (_default_workers(run) if plugins.can_be_sent() else 1), run.shards)
+        if (workers > 1 or cluster) and not plugins.can_be_sent():
+            raise InputError(
+                "Your plugins cannot be copied to other processes. Put them in a .py file, and give that as `plugin`."
+            )
         if access.chat is not None:
             cluster, workers = None, 1  # a model that is an object lives in this process
         with accounted(run, access):
@@ -52,10 +59,10 @@ def advance(
             write_personas(run, access)
             if cluster is None and workers == 1:
                 for shard in range(run.shards):
-                    advance_shard(run, shard, ledger.report, access)
+                    advance_shard(run, shard, ledger.report, access, plugins)
             else:
                 with process_pool(workers) if cluster is None else cluster.get_executor(pure=False) as executor:
-                    distribute(run, executor, ledger, access)
+                    distribute(run, executor, ledger, access, plugins)
         ledger.update(finished=True)
 
 
@@ -110,7 +117,9 @@ def _with_changes(run: SavedRun, changes: dict[str, Any]) -> SavedRun:
     if settings != run.settings:
         finished = run.finished and settings.days == run.settings.days
         write_json(
-            run.layout.manifest, run.manifest | {"settings": settings.model_dump(mode="json"), "finished": finished}
+            run.layout.manifest,
+            run.manifest
+            | {"format_version": FORMAT_VERSION, "settings": settings.model_dump(mode="json"), "finished": finished},
         )
     return SavedRun(run.path)
 
@@ -122,7 +131,8 @@ def _default_workers(run: SavedRun) -> int:
 
 
 @contextmanager
-def _sole_charge(run: SavedRun) -> Iterator[None]:
+def sole_charge(run: SavedRun) -> Iterator[None]:
+    """Refuse to go on if another process is advancing the run."""
     try:
         lock = FileLock(run.layout.shards / "run.lock").acquire(blocking=False)
     except Timeout:

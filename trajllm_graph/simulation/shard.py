@@ -2,94 +2,99 @@
 
 import datetime as dt
 from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Self
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from trajllm_graph.activity.commitments import Calendar
-from trajllm_graph.activity.feasibility import Feasibility
-from trajllm_graph.activity.planner import AgendaPlanner
-from trajllm_graph.activity.survey import History
-from trajllm_graph.activity.terrain import Terrain
+from trajllm_graph.city.hours import OpeningHours
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import Day
-from trajllm_graph.graph.context import Today, World
-from trajllm_graph.graph.day import live_day
-from trajllm_graph.graph.tracing import untraced
-from trajllm_graph.memory.habits import learn_habits
+from trajllm_graph.destination.physical import PhysicalModel, Request
 from trajllm_graph.memory.journal import Journal
 from trajllm_graph.memory.visits import Visits
+from trajllm_graph.persona.anchors import Anchors
 from trajllm_graph.persona.people import People
+from trajllm_graph.persona.population import Population
 from trajllm_graph.persona.ties import ties
+from trajllm_graph.planners import planner_of
+from trajllm_graph.plugins import NO_PLUGINS, Plugins
+from trajllm_graph.randomness import Key, derive
+from trajllm_graph.runs.layout import DAILY_TABLES
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.runs.stays import Stays
 from trajllm_graph.runs.summary import tally
 from trajllm_graph.runs.tables import Tabulator, to_frame
-from trajllm_graph.scenario.events import Scenario, ScenarioSource, load_scenario, stored_scenario
-from trajllm_graph.scenario.places import with_new_places
-from trajllm_graph.scenario.rules import Rules, scopes
+from trajllm_graph.scenario.events import Scenario, stored_scenario
+from trajllm_graph.scenario.places import first_new_place
+from trajllm_graph.scenario.rules import scopes
+from trajllm_graph.schedule.constraints import permitted_categories
 from trajllm_graph.settings import Settings
-from trajllm_graph.simulation.models import models_of, population_of
-from trajllm_graph.together.drafts import Drafts
-from trajllm_graph.together.settle import settle
+from trajllm_graph.survey import SurveyModel
+from trajllm_graph.today import Models, Outcome, Today, World
+from trajllm_graph.travel.model import TravelModel
 from trajllm_graph.vocabulary import AT_HOME
 
 if TYPE_CHECKING:
-    from trajllm_graph.activity.llm.shared import Pools
     from trajllm_graph.llm.client import Llm
 
 
 class Shard:
-    """All that a shard carries from one day to the next follows from its stays, so the tables are its only state."""
+    """What a shard carries from one day to the next. Only `commit` changes it, and a run's files restore it.
+
+    `city` includes the scenario's new places. Without an `llm`, the survey planner and the physical model decide in
+    place of a model. The agents in `watched` keep a journal, beside those that the settings name.
+    """
 
     def __init__(
-        self, city: City, settings: Settings, agents: pd.DataFrame, scenario: Scenario, journal: Journal | None = None
+        self,
+        city: City,
+        settings: Settings,
+        agents: pd.DataFrame,
+        scenario: Scenario,
+        plugins: Plugins = NO_PLUGINS,
+        llm: "Llm | None" = None,
+        journal: Journal | None = None,
+        watched: Collection[int] = (),
     ) -> None:
         people = People.from_table(agents, city, settings.seed)
         if "traits" in settings.without:
             people.traits = np.zeros_like(people.traits)
-        self.models = models_of(city, settings, scenario)
         self.world = World(
             settings=settings,
             city=city,
+            models=models_of(city, settings, scenario),
+            plugins=plugins,
+            planner=planner_of(plugins.planner or settings.planner),
             agents=agents,
             people=people,
-            physical=self.models.physical,
-            pace=self.models.pace,
-            visits=Visits(len(people)),
-            journal=journal or Journal(None, 0, "hash"),
-            journaled=people.agent_id < settings.journaled_agents,
+            tabulator=Tabulator(city, agents),
+            permitted=permitted_categories(city, people),
+            ties=None if "together" in settings.without else ties(people),
+            scopes=scopes(scenario, city, people),
+            journaled=(people.agent_id < settings.journaled_agents) | np.isin(people.agent_id, list(watched)),
         )
-        self.tabulator = Tabulator(city, agents)
+        self.llm, self.journal = llm, journal or Journal(rule=plugins.importance)
+        self.visits = Visits(len(people), len(city.categories))
         self.days_done = 0
+        self.tables: dict[str, pa.Table] = {}  # of the last day
         self.counts: Counter[str] = Counter()
         self._place = np.full(len(people), AT_HOME)
-        self._ties = None if "together" in settings.without else ties(people)
-        self._scopes = scopes(scenario, city, people)
-        self._llm: Llm | None = None
-        self._pools: Pools | None = None
 
     @classmethod
-    def in_memory(cls, city: City, settings: Settings, scenario: ScenarioSource = None) -> Self:
-        """The first shard of a run that has no folder."""
-        events, agents = load_scenario(scenario), next(population_of(city, settings.seed).generate(settings.agents))
-        return cls(with_new_places(city, events), settings, agents, events)
-
-    @classmethod
-    def restored(cls, run: SavedRun, index: int, days: int, journal: Journal | None = None) -> Self:
-        """A run's shard as it was after `days` days."""
-        shard = cls(
-            run.city, run.settings, run.layout.read_agents(index), stored_scenario(run.manifest["scenario"]), journal
-        )
+    def restored(cls, run: SavedRun, index: int, days: int, **options: Any) -> Self:
+        """A run's shard as it was after `days` days, but for its journal. `options` are as for a new one."""
+        scenario = stored_scenario(run.manifest["scenario"])
+        shard = cls(run.city, run.settings, run.layout.read_agents(index), scenario, **options)
         for day in range(days):
-            stay_table, trip_table = (run.layout.read_part(table, day, index) for table in ("stays", "trips"))
-            stays = shard.tabulator.stays(stay_table, trip_table, shard.day)
-            learn_habits(shard.world.visits, stays, shard.day)
-            shard._end_day(stays)
+            stays, trips = (run.layout.read_part(table, day, index) for table in ("stays", "trips"))
+            shard._end_day(shard.world.tabulator.stays(stays, trips, shard.day))
+        written = [table for table in run.layout.own_tables() if days and run.layout.has_part(table, days - 1, index)]
+        shard.tables = {table: run.layout.read_part(table, days - 1, index) for table in written}
         return shard
 
     @property
@@ -97,45 +102,28 @@ class Shard:
         """The day that comes next."""
         return self.world.city.day(self.world.settings.start + dt.timedelta(self.days_done))
 
-    def use_model(self, llm: "Llm") -> None:
-        """Until this is called, the survey planner and the physical model decide, whatever the settings say."""
-        from trajllm_graph.activity.llm.shared import Pools
+    def today(self, store: Callable[[Outcome], None] | None = None) -> Today:
+        """The context for the day that comes next. Its commit node calls `store`, by default this shard's `commit`."""
+        asking = np.full(len(self._place), self.llm is not None and self.world.settings.own_model)
+        own = {name: table for name, table in self.tables.items() if name not in DAILY_TABLES}
+        morning = self._place, self.visits, self.journal, own
+        return Today(self.world, self.day, *morning, self.llm, asking, store or self.commit)
 
-        world, self._llm = self.world, llm
-        if world.settings.planner == "llm-shared":
-            self._pools = Pools(world.city, world.people, self.models.survey, llm, world.settings.seed)
+    def simulate_day(self, **start: Any) -> dict[str, pa.Table]:
+        """Run the next day's graph from the state `start`, and return the day's tables."""
+        from trajllm_graph.graph.shard_day import run_day  # a process that only hands out work never needs LangGraph
 
-    def prepare(self) -> Today:
-        """Draft everyone's day, and settle what they do together."""
-        world, models, day = self.world, self.models, self.day
-        rules = Rules(self._scopes, world.city, day)
-        terrain = Terrain(world.city, world.people, day, models.hours.on(day), models.travel, rules)
-        agenda = models.survey.draft(world.people, day, History(self._place != AT_HOME, world.visits.last_day))
-        if self._pools:
-            self._pools.swap_in(agenda, terrain, self._place != AT_HOME)
-        # A joint plan whose place is shut falls through, so that a closure creates no plan that the baseline lacks.
-        as_usual = replace(terrain, rules=rules.with_nothing_shut())
-        drafts = Drafts(agenda, Calendar(terrain, self._place), partial(world.find_place, as_usual))
-        with untraced():
-            feasibility = Feasibility(terrain, settle(drafts, self._ties, world.visits.last_day))
-        return Today(world, terrain, self._place, agenda, feasibility, AgendaPlanner(agenda, terrain))
+        run_day(self.today(), start)
+        return self.tables
 
-    def simulate_day(self, width: int | None = None) -> dict[str, pa.Table]:
-        """The next day's tables. They are the same at any cohort `width`."""
-        today, rows = self.prepare(), np.arange(len(self.world.people))
-        cohorts = np.split(rows, rows[width::width]) if width else [rows]
-        if self._llm and self.world.settings.own_model:
-            from trajllm_graph.graph.cohorts import live_with_model
-
-            stays = live_with_model(today, cohorts, self._llm)
-        else:
-            stays = Stays.concat([live_day(today, cohort) for cohort in cohorts])
-        tables = self.tabulator.tables(stays, self.day, today.reasons)
-        self.counts.update(today.counts, **tally(tables))
-        self._end_day(stays)
-        return tables
+    def commit(self, outcome: Outcome) -> None:
+        self.journal.commit(self.days_done, outcome.memories)
+        self.tables = outcome.tables
+        self.counts.update(tally(outcome.tables), repairs=outcome.repairs)
+        self._end_day(outcome.stays)
 
     def _end_day(self, stays: Stays) -> None:
+        self.visits.learn(stays, self.day.number)
         self._place = stays.place[stays.end == self.day.length]
         self.days_done += 1
 
@@ -150,3 +138,29 @@ def simulate_frames(city: City, settings: Settings) -> tuple[pd.DataFrame, pd.Da
         to_frame(pa.concat_tables(day[name] for day in days).sort_by("agent_id")) for name in ("stays", "trips")
     )
     return pd.concat(blocks, ignore_index=True), stays, trips
+
+
+def population_of(city: City, seed: int) -> Population:
+    """Personas depend on the city and the seed alone, so runs that differ in anything else are paired."""
+    physical = models_of(city, Settings(), Scenario()).physical
+
+    def find_anchor(activity: np.ndarray, category: np.ndarray, home: np.ndarray, key: Key) -> np.ndarray:
+        zeros = np.zeros(len(home), int)
+        request = Request(zeros, derive(key, "anchor"), activity, category, home, home, zeros + np.inf, zeros + 0.0)
+        return physical.sample(request, None, 0, None)
+
+    return Population(Anchors(city, find_anchor), seed)
+
+
+def models_of(city: City, settings: Settings, scenario: Scenario) -> Models:
+    """Built once in each process. `city` includes the scenario's new places."""
+    preset = "paper" if settings.destinations == "paper" else "physical"
+    return _models(city, first_new_place(city, scenario), preset, "habits" not in settings.without)
+
+
+@lru_cache(maxsize=4)
+def _models(city: City, new_from: int, preset: str, habits: bool) -> Models:
+    grown = new_from < len(city.places)
+    before = replace(city, places=city.places.iloc[:new_from]) if grown else city
+    physical = PhysicalModel(city, preset, new_from if grown else None)
+    return Models(SurveyModel(before, habits=habits), physical, TravelModel(city), OpeningHours(city))

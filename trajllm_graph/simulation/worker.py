@@ -4,19 +4,22 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock
 
 from trajllm_graph.llm.access import Access
-from trajllm_graph.memory.embeddings import metered
+from trajllm_graph.memory.embeddings import Embedder, metered
+from trajllm_graph.memory.journal import Journal
+from trajllm_graph.plugins import Plugins
 from trajllm_graph.process import collect_less_garbage
 from trajllm_graph.runs.layout import Layout, Progress
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.simulation.model_use import model_of
+from trajllm_graph.simulation.shard import Shard
 
 
 def lease_file(layout: Layout) -> Path:
@@ -24,40 +27,44 @@ def lease_file(layout: Layout) -> Path:
     return layout.shards / "lease"
 
 
-def advance_shard(run: SavedRun, index: int, go_on: Callable[[], bool], access: Access) -> None:
-    """Simulate and commit the shard's remaining days, for as long as `go_on` says."""
-    from trajllm_graph.memory.journal import Journal
-    from trajllm_graph.simulation.shard import Shard
+@contextmanager
+def open_shard(run: SavedRun, index: int, days: int, access: Access, plugins: Plugins) -> Iterator[Shard]:
+    """A run's shard after `days` days, with its journal and its model."""
+    layout, has_journal = run.layout, sum(run.manifest["shards"][:index]) < run.settings.journaled_agents
+    embedder = Embedder(plugins.embeddings or metered(run.settings, access, layout.llm))
+    journal = Journal(layout.journal(index) if has_journal else None, embedder, plugins.importance)
+    if journal.folder:
+        journal.load(journal.folder, days)
+    with model_of(run, access) as llm:
+        shard = Shard.restored(run, index, days, plugins=plugins, llm=llm, journal=journal)
+        shard.counts.update(layout.progress(index).counts)
+        yield shard
 
-    layout, settings = run.layout, run.settings
-    with FileLock(layout.shards / f"shard-{index:05d}.lock"):  # waits for a worker left over from an earlier attempt
-        done = layout.progress(index)
-        has_journal = sum(run.manifest["shards"][:index]) < settings.journaled_agents
-        if not go_on() or (done.days >= settings.days and not has_journal):
+
+def save_day(run: SavedRun, index: int, shard: Shard) -> None:
+    """Write the day that a shard has just committed. Until then, a resume simulates it again."""
+    if shard.llm and shard.days_done == run.settings.days:
+        shard.llm.check_fallbacks()
+    run.layout.commit(index, Progress(shard.days_done, dict(shard.counts)), shard.tables)
+
+
+def advance_shard(run: SavedRun, index: int, go_on: Callable[[], bool], access: Access, plugins: Plugins) -> None:
+    """Simulate and save the shard's remaining days, for as long as `go_on` says."""
+    with FileLock(run.layout.shards / f"shard-{index:05d}.lock"):  # waits for a worker of an earlier attempt
+        if not go_on() or (done := run.layout.progress(index).days) >= run.settings.days:
             return
-        folder = layout.memory if has_journal else None
-        with (
-            closing(Journal(folder, index, metered(settings, access, layout.llm), done.days)) as journal,
-            model_of(run, access) as llm,
-        ):
-            shard = Shard.restored(run, index, done.days, journal)
-            shard.counts.update(done.counts)
-            if llm:
-                shard.use_model(llm)
-            while shard.days_done < settings.days:
-                tables = shard.simulate_day()
-                if llm and shard.days_done == settings.days:
-                    llm.check_fallbacks()
-                journal.commit(shard.days_done - 1)
-                layout.commit(index, Progress(shard.days_done, dict(shard.counts)), tables)
+        with open_shard(run, index, done, access, plugins) as shard:
+            while shard.days_done < run.settings.days:
+                shard.simulate_day()
+                save_day(run, index, shard)
                 if not go_on():
                     break
 
 
-def work(path: str, index: int, token: str, access: Access) -> None:
+def work(path: str, index: int, token: str, access: Access, plugins: Plugins) -> None:
     """The task that pools and clusters run."""
     run = _open(path, token)
-    advance_shard(run, index, lambda: lease_file(run.layout).read_text() == token, access)
+    advance_shard(run, index, lambda: lease_file(run.layout).read_text() == token, access, plugins)
 
 
 def exit_with(parent: int) -> None:

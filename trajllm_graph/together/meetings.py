@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from trajllm_graph.activity.planner import Choice
-from trajllm_graph.city.categories import minimum_ages
-from trajllm_graph.together.drafts import SHORTEST_SOCIAL_STOP, SOCIAL, Drafts
+from trajllm_graph.destination.choice import Destinations
+from trajllm_graph.schedule.commitments import Planning
+from trajllm_graph.schedule.progress import Choice
+from trajllm_graph.together.joint import SHORTEST_SOCIAL_STOP, SOCIAL, cancel_stops, free_around, joint_id, place_stop
 from trajllm_graph.vocabulary import Decider
 
 AGREES = 0.6  # the chance that an average pair, both going out, tries to meet
@@ -16,54 +17,53 @@ GUEST_TRAVEL = (12, 60)  # a guest travels for up to a fifth of its free time, w
 MAY_OVERRUN = 30  # into what either has to do next
 
 
-def plan_meetings(drafts: Drafts, ties: np.ndarray) -> None:
+def plan_meetings(planning: Planning, destinations: Destinations, ties: np.ndarray) -> None:
     """`ties` is [kind, row]: each agent's partner of that kind, or -1."""
-    entry = drafts.stops(np.arange(len(drafts.agenda)), SOCIAL, SHORTEST_SOCIAL_STOP)
-    hosts, guests = _pairs(drafts, ties, entry > 0)
-    stop, start, end, suits = _propose(drafts, hosts, guests, entry[hosts])
+    entry = planning.schedule.longest_stop(np.arange(len(planning.schedule)), SOCIAL, SHORTEST_SOCIAL_STOP)
+    hosts, guests = _pairs(planning, ties, entry > 0)
+    stop, start, end, suits = _propose(planning, destinations, hosts, guests, entry[hosts])
     for rows in (hosts, guests):
-        suits &= drafts.calendar.fits(rows, stop.place, stop.activity, start, end)
+        suits &= planning.fits(rows, stop.place, stop.activity, start, end)
     stop, start, end = stop[suits], start[suits], end[suits]
-    there = {"place": stop.place, "activity": stop.activity, "joint": drafts.joint_id(stop.row, "meeting")}
+    there = {"place": stop.place, "activity": stop.activity, "joint": joint_id(planning, stop.row, "meeting")}
     for rows in (hosts[suits], guests[suits]):
-        drafts.calendar.add(rows, start, end, decided_by=Decider.SURVEY, **there)
-        drafts.cancel(rows, entry[rows])
+        planning.book(rows, start, end, decided_by=Decider.SURVEY, **there)
+        cancel_stops(planning, rows, entry[rows])
 
 
 def _propose(
-    drafts: Drafts, hosts: np.ndarray, guests: np.ndarray, entry: np.ndarray
+    planning: Planning, destinations: Destinations, hosts: np.ndarray, guests: np.ndarray, entry: np.ndarray
 ) -> tuple[Choice, np.ndarray, np.ndarray, np.ndarray]:
     """The host's stop with a place, when both could begin and end it, and whether that suits their drafts."""
-    terrain, drafted = drafts.terrain, drafts.sets_off(hosts, entry)
-    host_since, host_till, _ = drafts.free_around(hosts, drafted)
-    host_base = drafts.free_around(hosts, drafted - 1)[2]
-    since, till, base = drafts.free_around(guests, drafted)
-    stop = drafts.place_stop(hosts, entry, host_base, "meeting")
+    travel, drafted = planning.travel, planning.schedule.sets_off(hosts, entry)
+    host_since, host_till, _ = free_around(planning, hosts, drafted)
+    host_base = free_around(planning, hosts, drafted - 1)[2]
+    since, till, base = free_around(planning, guests, drafted)
+    stop = place_stop(planning, destinations, hosts, entry, host_base, "meeting")
 
     host_leaves = np.maximum(drafted, host_since)
-    host_arrives = host_leaves + terrain.trip(hosts, host_base, stop.place, stop.activity, host_leaves)[1]
-    guest_travel = terrain.trip(guests, base, stop.place, stop.activity, np.maximum(since, drafted))[1]
+    host_arrives = host_leaves + travel.trip(hosts, host_base, stop.place, stop.activity, host_leaves)[1]
+    guest_travel = travel.trip(guests, base, stop.place, stop.activity, np.maximum(since, drafted))[1]
     start = -(-np.maximum(host_arrives, since + guest_travel) // MEETS_ON) * MEETS_ON
     end = start + np.maximum(stop.until - host_arrives, SHORTEST_MEETING)
     end = np.minimum.reduce(
-        [end, host_till + MAY_OVERRUN, till + MAY_OVERRUN, terrain.closes(hosts, stop.place, start)]
+        [end, host_till + MAY_OVERRUN, till + MAY_OVERRUN, planning.constraints.closes(hosts, stop.place, start)]
     )
     suits = (stop.place >= 0) & (end - start >= SHORTEST_MEETING) & (start <= host_arrives + MAX_DELAY)
     suits &= guest_travel <= np.clip((till - since) // 5, *GUEST_TRAVEL)
-    suits &= terrain.people.age[guests] >= minimum_ages()[stop.category]
     return stop, start, end, suits
 
 
-def _pairs(drafts: Drafts, ties: np.ndarray, going_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _pairs(planning: Planning, ties: np.ndarray, going_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Hosts and their guests; nobody is in two pairs."""
-    people, available = drafts.terrain.people, going_out.copy()
+    people, available = planning.people, going_out.copy()
     rows = np.arange(len(people))
-    warmth, turn = people.trait("agreeableness") + people.trait("extraversion"), drafts.draw(rows, "turn")
+    warmth, turn = people.trait("agreeableness") + people.trait("extraversion"), planning.draw(rows, "turn")
     hosts, guests = [], []
     for kind, partner in enumerate(ties):
         host = np.flatnonzero(available & (partner >= 0) & available[partner] & (turn > turn[partner]))
         chance = AGREES * np.exp(WARMTH_EFFECT * (warmth[host] + warmth[partner[host]]))
-        host = host[drafts.draw(host, f"meet {kind}") < chance]
+        host = host[planning.draw(host, f"meet {kind}") < chance]
         available[host] = available[partner[host]] = False
         hosts.append(host)
         guests.append(partner[host])

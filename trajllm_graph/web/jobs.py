@@ -15,8 +15,8 @@ from typing import Any
 from werkzeug.exceptions import Forbidden, NotFound
 
 from trajllm_graph.errors import TrajLLMError
-from trajllm_graph.web.lanes import Lane
 from trajllm_graph.web.options import Limits
+from trajllm_graph.web.worker_pool import WorkerPool
 
 Progress = Callable[[int, int], None]
 Work = Callable[[Path, Progress], None]  # writes a run to the folder
@@ -82,8 +82,8 @@ class Jobs:
         self._root = tempfile.TemporaryDirectory(prefix="trajllm-serve-", ignore_cleanup_errors=True)
         self._jobs: dict[str, Job] = {}
         self._lock = threading.Lock()
-        self._free = Lane("simulations", limits.running, limits.waiting)
-        self._paid = Lane("simulations with a model", 1, limits.waiting)  # one at a time, as they share a budget
+        self._free = WorkerPool("simulations", limits.running, limits.waiting)
+        self._paid = WorkerPool("simulations with a model", 1, limits.waiting)  # one at a time, as they share a budget
 
     @property
     def root(self) -> Path:

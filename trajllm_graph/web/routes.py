@@ -54,28 +54,28 @@ def cancel_job(id: str) -> Json:
 
 @routes.get("/api/runs")
 def shared_runs() -> list[Json]:
-    return list(service().shelf.shared())
+    return list(service().registry.shared())
 
 
 @routes.get("/api/runs/<id>")
 def run(id: str) -> Json:
-    return service().shelf.get(id).describe()
+    return service().registry.get(id).describe()
 
 
 @routes.get("/api/runs/<id>/basemap")
 def basemap(id: str) -> Json:
-    return service().shelf.get(id).basemap
+    return service().registry.get(id).basemap
 
 
 @routes.get("/api/runs/<id>/days/<date>")
 def day(id: str, date: str) -> Response:
-    run = service().shelf.get(id)
+    run = service().registry.get(id)
     return Response(pack_day(run, run.date(date), run.sample), mimetype="application/octet-stream")
 
 
 @routes.get("/api/runs/<id>/days/<date>/diaries")
 def day_diaries(id: str, date: str) -> list[Json]:
-    run, wanted = service().shelf.get(id), request.args.get("agents", "").split(",")
+    run, wanted = service().registry.get(id), request.args.get("agents", "").split(",")
     if len(wanted) > MOST_DIARIES or not all(text.strip().isdecimal() and len(text) < 12 for text in wanted):
         raise BadRequest(f"Give 1 to {MOST_DIARIES} agent ids, as ?agents=0,1,2.")
     return diaries(run, run.date(date), [run.agent(int(text)) for text in wanted])
@@ -83,13 +83,13 @@ def day_diaries(id: str, date: str) -> list[Json]:
 
 @routes.get("/api/runs/<id>/agents/<int:agent>")
 def persona(id: str, agent: int) -> Json:
-    run = service().shelf.get(id)
+    run = service().registry.get(id)
     return describe_agent(run, run.agent(agent))
 
 
 @routes.get("/api/runs/<id>/agents/<int:agent>/why/<date>/<int:seq>")
 def why(id: str, agent: int, date: str, seq: int) -> Json:
-    run = service().shelf.get(id)
+    run = service().registry.get(id)
     found = asdict(service().replays.wait_for(explain, run, run.agent(agent), run.date(date), seq))
     for place in found["alternatives"]:
         place["lon"] = float(beside(place["lon"], run.city.plane.lon))
@@ -98,7 +98,7 @@ def why(id: str, agent: int, date: str, seq: int) -> Json:
 
 @routes.get("/api/runs/<id>/agents/<int:agent>/memories")
 def remembered(id: str, agent: int) -> list[Json]:
-    run, replays = service().shelf.get(id), service().replays
+    run, replays = service().registry.get(id), service().replays
     if query := request.args.get("q", "").strip():
         return records(replays.wait_for(recall, run, run.agent(agent), query, MOST_RECALLED))
     return records(replays.wait_for(memories, run, run.agent(agent)))[::-1]
@@ -106,7 +106,7 @@ def remembered(id: str, agent: int) -> list[Json]:
 
 @routes.get("/api/runs/<id>/report")
 def report(id: str) -> Response:
-    run = service().shelf.get(id)
+    run = service().registry.get(id)
     return _report(service().files.wait_for(lambda: run.report))
 
 
@@ -114,13 +114,13 @@ def report(id: str) -> Response:
 def comparison(id: str, other: str) -> Response:
     from trajllm_graph.analysis.comparison import compare
 
-    baseline, changed = service().shelf.get(id), service().shelf.get(other)
+    baseline, changed = service().registry.get(id), service().registry.get(other)
     return _report(service().files.wait_for(lambda: compare(baseline, changed).html()))
 
 
 @routes.get("/api/runs/<id>/export/<format>")
 def exported(id: str, format: str) -> Response:
-    run, table = service().shelf.get(id), request.args.get("table")
+    run, table = service().registry.get(id), request.args.get("table")
     return service().files.wait_for(download, run, format, table, service().jobs.root)
 
 

@@ -17,9 +17,9 @@ from trajllm_graph.settings import Destinations, Planner, Settings, validated
 from trajllm_graph.web.budget import SharedBudget
 from trajllm_graph.web.forms import NewRun, at_most
 from trajllm_graph.web.jobs import DEMO, Job, Jobs, Progress
-from trajllm_graph.web.lanes import Lane
 from trajllm_graph.web.options import ServerOptions
-from trajllm_graph.web.shelf import Shelf
+from trajllm_graph.web.registry import RunRegistry
+from trajllm_graph.web.worker_pool import WorkerPool
 
 DEMO_DAYS = 7
 Offer = TypeVar("Offer")
@@ -33,11 +33,11 @@ class Service:
         self._scenarios = _by_name((path.stem, load_scenario(path)) for path in files)
         self._budget = SharedBudget(options)
         self.jobs = Jobs(limits)
-        self.days = Lane("days", 1, limits.waiting)
-        self.replays = Lane("replays", 2, limits.waiting)
-        self.files = Lane("reports and exports", 1, limits.waiting)
+        self.days = WorkerPool("days", 1, limits.waiting)
+        self.replays = WorkerPool("replays", 2, limits.waiting)
+        self.files = WorkerPool("reports and exports", 1, limits.waiting)
         try:
-            self.shelf = Shelf(options.runs, self.jobs, limits.shown_agents)
+            self.registry = RunRegistry(options.runs, self.jobs, limits.shown_agents)
         except BaseException:
             self.close()
             raise
@@ -75,9 +75,8 @@ class Service:
         scenario = None if form.scenario is None else _offered("scenario", form.scenario, self._scenarios)
         if id != DEMO:
             self._check(settings)
-        run = partial(
-            self._budget.simulate if settings.uses_model else simulate, city=city, scenario=scenario, **chosen
-        )
+        chosen |= {"city": city, "scenario": scenario}
+        run = partial(self._budget.simulate, **chosen) if settings.uses_model else partial(simulate, **chosen)
 
         def work(folder: Path, progress: Progress) -> None:
             run(out=folder, progress=progress, workers=1)
@@ -85,8 +84,8 @@ class Service:
         return self.jobs.submit(work, settings.uses_model, form.scenario, id)
 
     def close(self) -> None:
-        for lane in (self.days, self.replays, self.files):
-            lane.close()
+        for pool in (self.days, self.replays, self.files):
+            pool.close()
         self.jobs.close()
 
     def _check(self, settings: Settings) -> None:

@@ -11,6 +11,8 @@ const DECIDERS = {
   fallback: "the survey planner, as a fallback",
   household: "a joint plan",
   scenario: "the scenario",
+  plugin: "a plugin",
+  user: "an edit in Studio",
 };
 
 export function itinerary(diary, player, onToggle) {

@@ -7,7 +7,7 @@ import { Inspector } from "./inspector.js";
 import { Launcher } from "./launcher.js";
 import { CityMap } from "./map.js";
 import { Player } from "./player.js";
-import { Shelf } from "./shelf.js";
+import { RunList } from "./runs.js";
 import { Timeline } from "./timeline.js";
 
 const OPENING_CLOCK = "07:30";
@@ -23,7 +23,7 @@ const latest = latestOnly();
 const player = new Player();
 const feed = new Feed(player, (id) => inspector.show(id));
 const inspector = new Inspector(player, feed);
-const shelf = new Shelf(options.exports, open);
+const runList = new RunList(options.exports, open);
 const launcher = new Launcher(options, open);
 new CityMap(player, feed, inspector, options.tiles);
 new Timeline(player);
@@ -31,7 +31,7 @@ new Timeline(player);
 async function open(id, clock = OPENING_CLOCK) {
   const run = await latest(get(`runs/${id}`));
   history.replaceState(null, "", `#${id}`);
-  shelf.show(run);
+  runList.show(run);
   const parts = ["results", "dock", "feed"].map($);
   for (const part of parts) part.inert = true;
   await player.open(run, clock);
@@ -41,7 +41,7 @@ async function open(id, clock = OPENING_CLOCK) {
 
 async function openFirst() {
   if (options.demo) await launcher.watch(options.demo, "Simulating a week of the city…", false).catch(tell);
-  const [first] = await shelf.refresh();
+  const [first] = await runList.refresh();
   const linked = encodeURIComponent(location.hash.slice(1));
   const fallBack = () => (first ? open(first.id) : $("new").click());
   if (!linked) return fallBack();

@@ -51,8 +51,7 @@ function memory({ level, date, importance, text }) {
       {},
       h("b", {}, `${capital(level)} · ${when}`),
       h("small", {}, "Importance"),
-      meter(importance),
-      importance.toFixed(2),
+      ...(importance === null ? ["importance unknown"] : [meter(importance), importance.toFixed(2)]),
     ),
     h("p", {}, text),
   );
