@@ -19,6 +19,7 @@ from trajllm_graph.graph.state import (
     Graph,
     Layer,
     Lived,
+    Node,
     State,
     Update,
     add_nodes,
@@ -161,10 +162,8 @@ def travel_and_stay(state: AgentDay, today: Today) -> Update:
 def summarize_memory(state: AgentDay, today: Today) -> Update:
     """Summarise the day for each journal, and the week or month that ends with it."""
     stays, changes = stays_so_far(state).finished(), read_changes(state)
-    records = _records(state, today, stays[np.flatnonzero(today.world.journaled[stays.row])])
-    jobs = {row: partial(_summaries, today, row, record) for row, record in records.items()}
-    for row, added in today.queue.map(jobs).items():
-        changes[records[row].agent_id].added = added
+    for row, added in today.queue.map(_summary_jobs(state, today, stays)).items():
+        changes[today.people.agent_id[row]].added = added
     return write_changes(changes) | {"stays": vars(stays)}
 
 
@@ -254,13 +253,27 @@ def _agents(state: AgentDay, today: Today, position: Position) -> Callable[[int]
     return agent
 
 
-def _records(state: AgentDay, today: Today, stays: Stays) -> dict[int, DayRecord]:
-    """By row, the facts of these finished days."""
-    if not len(stays):
+def summarizing_early(name: str, node: Node) -> Node:
+    """A layer for a wide cohort with a model: an agent's summary is asked for as soon as its own day is over."""
+
+    def run(state: State, today: Today) -> Update:
+        update = node(state, today)
+        if len(finished := np.setdiff1d(state["position"]["row"], update["position"]["row"])):
+            stays = stays_so_far({"steps": state["steps"] + update["steps"]})
+            today.queue.start_early(_summary_jobs(state, today, stays[np.isin(stays.row, finished)].finished()))
+        return update
+
+    return run if name == "travel_and_stay" else node
+
+
+def _summary_jobs(state: State, today: Today, stays: Stays) -> dict[int, Callable[[], list[Memory]]]:
+    """By row, the job that summarises each of these finished days that goes into a journal."""
+    if not len(stays := stays[np.flatnonzero(today.world.journaled[stays.row])]):
         return {}
     company = companions(today.world.agents, *np.asarray(state["company"], int))
     records = day_records(stays, today.people.agent_id, today.city, today.day, today.visits, company, today.news_by_row)
-    return dict(zip(np.unique(stays.row).tolist(), records, strict=True))
+    rows = np.unique(stays.row).tolist()
+    return {row: partial(_summaries, today, row, record) for row, record in zip(rows, records, strict=True)}
 
 
 def _summaries(today: Today, row: int, record: DayRecord) -> list[Memory]:

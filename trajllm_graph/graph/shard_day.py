@@ -20,7 +20,7 @@ from langgraph.graph import START, StateGraph
 from trajllm_graph import plugins
 from trajllm_graph.errors import blamed_on
 from trajllm_graph.graph import tracing
-from trajllm_graph.graph.agent_day import agent_day_graph
+from trajllm_graph.graph.agent_day import agent_day_graph, summarizing_early
 from trajllm_graph.graph.extra_nodes import all_reasons, all_stays, on_plans, on_stays
 from trajllm_graph.graph.state import (
     Builder,
@@ -136,7 +136,8 @@ def plan_together(state: ShardDay, today: Today) -> Update:
 
 def agent_day(state: ShardDay, today: Today) -> Update:
     """Everyone who has not yet lived the day does so, as one cohort. Each traced agent is a cohort of its own."""
-    graph = agent_day_graph(tuple(today.world.plugins.after("choose_activity")))
+    layers = (summarizing_early,) if today.asking.any() else ()
+    graph = agent_day_graph(tuple(today.world.plugins.after("choose_activity")), layers)
     done = [row for cohort in state["lived"] for row in cohort["rows"]]
 
     def live(rows: np.ndarray, graph: Any = graph) -> Update:

@@ -32,16 +32,22 @@ class RequestQueue:
     def __init__(self, llm: "Llm | None", agents: int) -> None:
         self._llm = llm
         self._started: dict[int, Future[Any]] = {}
+        self._early: dict[Hashable, Future[Any]] = {}
         self._busy = np.zeros(agents, bool)
         self._finishing = threading.Condition()
 
     def map(self, jobs: Mapping[Key, Job[Result]]) -> dict[Key, Result]:
-        """The results of all the jobs."""
-        bound = {key: partial(RUN_JOB.get(), key, job) for key, job in jobs.items()}
-        if self._llm is None or len(jobs) == 1:
-            return {key: job() for key, job in bound.items()}
-        futures = {key: self._llm.submit(job) for key, job in bound.items()}
+        """The results of all the jobs, of which some may have been started early."""
+        if self._llm is None or (len(jobs) == 1 and self._early.keys().isdisjoint(jobs)):
+            return {key: RUN_JOB.get()(key, job) for key, job in jobs.items()}
+        self.start_early({key: job for key, job in jobs.items() if key not in self._early})
+        futures = {key: self._early.pop(key) for key in jobs}
         return {key: future.result() for key, future in futures.items()}
+
+    def start_early(self, jobs: Mapping[Key, Job[Any]]) -> None:
+        """Start jobs whose results a later `map` will ask for, so that the model's server is not idle meanwhile."""
+        if llm := self._llm:
+            self._early.update({key: llm.submit(RUN_JOB.get(), key, job) for key, job in jobs.items()})
 
     def poll(
         self, rows: np.ndarray, jobs_for: Callable[[np.ndarray], Mapping[int, Job[Result]]], cohort: np.ndarray

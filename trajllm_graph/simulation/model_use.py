@@ -13,7 +13,7 @@ from trajllm_graph.files import copy_files, replacing, write_json
 from trajllm_graph.llm.access import Access
 from trajllm_graph.llm.prompts import Prompts
 from trajllm_graph.llm.record import usage
-from trajllm_graph.memory.embeddings import load_embedder, metered
+from trajllm_graph.memory.embeddings import HASH, load_embedder, metered
 from trajllm_graph.plugins import Plugins
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.settings import DEFAULT_BUDGET, Settings
@@ -64,7 +64,8 @@ def check_model(settings: Settings, access: Access, plugins: Plugins) -> None:
 
         with Llm(settings, access) as llm:
             llm.connect()
-    load_embedder(plugins.embeddings or metered(settings, access))
+    if settings.embeddings != HASH:
+        load_embedder(plugins.embeddings or metered(settings, access))
 
 
 @contextmanager
