@@ -60,7 +60,7 @@ def test_an_install_from_a_git_url_runs_outside_the_checkout(tmp_path):
         env = os.environ | {"PYTHONPATH": str(site)}
         return subprocess.check_output([sys.executable, *args], cwd=tmp_path, env=env, text=True)
 
-    prompts = python("-c", "from trajllm_graph.resources import resource; print(resource('prompts'))").strip()
+    prompts = python("-c", "from trajllm_graph.files import resource; print(resource('prompts'))").strip()
     assert Path(prompts).is_relative_to(site)
     assert {file.name for file in Path(prompts).iterdir()} == {file.name for file in (ROOT / "prompts").iterdir()}
     result = json.loads(python(site / "bin" / "trajllm", "run", "--days", "2", "--scenario", "typhoon", "--json"))

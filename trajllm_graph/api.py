@@ -36,9 +36,9 @@ from trajllm_graph.simulation.model_use import (
     stored_access,
     written_by_model,
 )
-from trajllm_graph.simulation.parallel import connected
 from trajllm_graph.simulation.runner import advance, discarded_if_refused
 from trajllm_graph.simulation.shard import population_of
+from trajllm_graph.simulation.workers import connected
 
 if TYPE_CHECKING:
     from langchain_core.embeddings import Embeddings

@@ -1,4 +1,4 @@
-"""Writes that either happen whole or not at all, and the versioned JSON that heads a run or a city."""
+"""Finding files, writes that happen whole or not at all, and the versioned JSON that heads a run or a city."""
 
 import hashlib
 import json
@@ -15,6 +15,8 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_r
 
 from trajllm_graph.errors import InputError
 
+_PACKAGE = Path(__file__).parent
+
 PathLike = str | Path
 
 _STAGING = ".trajllm-staging"  # inside an empty folder, while it is being filled
@@ -23,6 +25,12 @@ _STAGING = ".trajllm-staging"  # inside an empty folder, while it is being fille
 when_free = Retrying(
     retry=retry_if_exception_type(PermissionError), wait=wait_random(0, 0.05), stop=stop_after_delay(5), reraise=True
 )
+
+
+def resource(*parts: str) -> Path:
+    """A path under `data` or `prompts`: beside the package in a checkout, inside it in a wheel."""
+    in_checkout = (_PACKAGE.parent / "langgraph.json").exists()
+    return (_PACKAGE.parent if in_checkout else _PACKAGE / "_bundled").joinpath(*parts)
 
 
 def user_path(path: PathLike) -> Path:

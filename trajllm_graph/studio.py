@@ -37,7 +37,7 @@ from trajllm_graph.simulation.model_use import accounted, new_access, stored_acc
 from trajllm_graph.simulation.recall import load_agent
 from trajllm_graph.simulation.runner import discarded_if_refused, sole_charge
 from trajllm_graph.simulation.shard import Shard
-from trajllm_graph.simulation.worker import open_shard, save_day
+from trajllm_graph.simulation.workers import open_shard, save_day
 from trajllm_graph.today import Outcome, Today
 
 DAYS_BEFORE = 7

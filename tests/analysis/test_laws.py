@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trajllm_graph.analysis.laws import measure_laws
-from trajllm_graph.analysis.motifs import NO_MOTIF, daily_motifs, motif_of
+from trajllm_graph.analysis.laws import NO_MOTIF, daily_motifs, measure_laws, motif_of
 
 
 def stops_of(paths, days_each=1, lat=0.0):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import trajllm_graph as tg
-from trajllm_graph.analysis.palette import ACTIVITY_COLOURS
+from trajllm_graph.analysis.figures import ACTIVITY_COLOURS
 
 
 def test_the_activity_chart_accounts_for_everyone_at_all_times(week):

@@ -15,9 +15,9 @@ from trajllm_graph.city.calendar import calendar_at
 from trajllm_graph.city.hours import OpeningHours
 from trajllm_graph.cli import trajllm
 from trajllm_graph.errors import InputError
+from trajllm_graph.files import resource
 from trajllm_graph.geo import Plane
 from trajllm_graph.planners.briefing import day_in_words
-from trajllm_graph.resources import resource
 from trajllm_graph.vocabulary import Category
 
 CAIRO, LONDON, MELBOURNE, MUNICH = (30.04, 31.24), (51.5, -0.12), (-37.81, 144.96), (48.14, 11.58)

@@ -4,7 +4,7 @@ import pytest
 
 from trajllm_graph.city.mapping import CategoryMap
 from trajllm_graph.errors import InputError
-from trajllm_graph.resources import resource
+from trajllm_graph.files import resource
 
 MAPPING = CategoryMap()
 

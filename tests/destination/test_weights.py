@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import rankdata
 
 from tests.destination.towns import TODAY, edited, history, request, town, with_new
-from trajllm_graph.destination.frequency import TOP_SHARES, visit_quantiles
 from trajllm_graph.destination.physical import PhysicalModel
+from trajllm_graph.destination.utility import TOP_SHARES, visit_quantiles
 from trajllm_graph.errors import InputError
 from trajllm_graph.geo import distance_band
 from trajllm_graph.memory.visits import Visits

@@ -10,8 +10,8 @@ from trajllm_graph.fitting.chains import fit_chains
 from trajllm_graph.fitting.parameter_text import parameter_text
 from trajllm_graph.fitting.respondents import respondents_of
 from trajllm_graph.survey.chains import chain_text, parse_chain
-from trajllm_graph.survey.outings import Kind
 from trajllm_graph.survey.parameters import SurveyParameters
+from trajllm_graph.survey.pattern import Kind
 
 
 def respondents(*days):

@@ -8,11 +8,19 @@ import pandas as pd
 from scipy import sparse
 
 from trajllm_graph.analysis.comparison_report import Comparison
-from trajllm_graph.analysis.groups import Members, demographic_groups, home_areas
 from trajllm_graph.analysis.intervals import Ratios, difference
 from trajllm_graph.analysis.report import counted
 from trajllm_graph.analysis.run_facts import describe, unfinished_notes
-from trajllm_graph.analysis.totals import MEASURES, MODES, Squares, Totals, day_totals
+from trajllm_graph.analysis.totals import (
+    MEASURES,
+    MODES,
+    Members,
+    Squares,
+    Totals,
+    day_totals,
+    demographic_groups,
+    home_areas,
+)
 from trajllm_graph.errors import InputError
 from trajllm_graph.geo import haversine_km
 from trajllm_graph.runs.saved import SavedRun

@@ -9,8 +9,8 @@ from matplotlib.colors import AsinhNorm, ListedColormap
 from matplotlib.ticker import MaxNLocator
 
 from trajllm_graph.analysis import figures
+from trajllm_graph.analysis.figures import FEWER, INK, MORE, MUTED, SIMULATED
 from trajllm_graph.analysis.intervals import is_clear
-from trajllm_graph.analysis.palette import FEWER, INK, MORE, MUTED, SIMULATED
 from trajllm_graph.analysis.totals import Squares
 
 _FADING = ListedColormap([(MORE if step > 0 else FEWER, abs(step)) for step in np.linspace(-1, 1, 101)])

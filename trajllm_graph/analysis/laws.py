@@ -1,11 +1,13 @@
-"""The regularities that phone records show in human mobility, measured on a run's stops."""
+"""The laws of mobility that a run shows: jumps, radii, returns and daily motifs."""
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise, permutations
 
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.analysis.motifs import NO_MOTIF, daily_motifs
+from trajllm_graph.analysis.day_scores import spelled
 from trajllm_graph.analysis.stops import changes, gyration_km, trip_km
 
 COMMON_MOTIFS = 17
@@ -13,6 +15,11 @@ JUMP_OFFSET_KM = 1.5
 FEWEST_OBSERVATIONS = 30  # behind a point of a curve
 FEWEST_POINTS = 3  # behind a fitted slope
 KM_EDGES = np.geomspace(0.125, 512, 37)
+
+MOST_PLACES = 6  # as in Schneider et al. (2013); a larger day has no motif
+NO_MOTIF = -1
+
+_RELABELLINGS = np.array(list(permutations(range(MOST_PLACES))))
 
 
 @dataclass(frozen=True)
@@ -107,3 +114,26 @@ def _places_by_day(stops: pd.DataFrame) -> pd.Series:
     day = stops["day"] - stops.groupby("person")["day"].transform("first")
     first_visits = np.bincount(day, ~stops.duplicated(["person", "place"]))
     return pd.Series(first_visits.cumsum() / stops["person"].nunique(), np.arange(len(first_visits)) + 1)
+
+
+def daily_motifs(stops: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Each day's motif (its trips as a directed graph over its places) as a number, and its count of places."""
+    day = stops["day"].to_numpy()
+    opens = changes(day)
+    seen = pd.factorize(day * (stops["place"].max() + 1) + stops["place"].to_numpy())[0]
+    node = seen - seen[opens][np.cumsum(opens) - 1]  # a day's places, numbered as they first appear
+    path, distinct = pd.factorize(spelled(np.minimum(node, MOST_PLACES), opens))
+    return np.array([motif_of(each) for each in distinct])[path], np.maximum.reduceat(node, np.flatnonzero(opens)) + 1
+
+
+def motif_of(path: str) -> int:
+    """The same number for all paths, such as "0120", whose graphs have one shape."""
+    if str(MOST_PLACES) in path:
+        return NO_MOTIF
+    return _canonical(frozenset(pairwise(map(int, path))))
+
+
+@cache
+def _canonical(edges: frozenset[tuple[int, int]]) -> int:
+    origins, destinations = np.array(list(edges), int).reshape(-1, 2).T
+    return int((1 << (_RELABELLINGS[:, origins] * MOST_PLACES + _RELABELLINGS[:, destinations])).sum(axis=1).min())

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.analysis.wall_clock import date_of
+from trajllm_graph.analysis.stops import date_of
 from trajllm_graph.city.model import City
 
 _AGE_EDGES = (15, 25)

@@ -8,10 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from trajllm_graph.analysis import figures
-from trajllm_graph.analysis.palette import ACTIVITY_COLOURS, INK, MUTED
+from trajllm_graph.analysis.figures import ACTIVITY_COLOURS, INK, MUTED
 from trajllm_graph.analysis.run_facts import unfinished_notes
-from trajllm_graph.analysis.stops import changes, codes_of
-from trajllm_graph.analysis.wall_clock import day_numbers, wall_minutes
+from trajllm_graph.analysis.stops import changes, codes_of, day_numbers, wall_minutes
 from trajllm_graph.clock import DAY_START, MINUTES_PER_DAY
 from trajllm_graph.runs.saved import SavedRun
 

@@ -5,12 +5,12 @@ midnight (it can pass 1440), and is NaN at a day's last stop. `mode` is the mode
 A run's stops also have `place` and `date`, both as integers.
 """
 
+import datetime as dt
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.analysis.wall_clock import day_numbers, wall_minutes
 from trajllm_graph.clock import MINUTES_PER_DAY
 from trajllm_graph.geo import EARTH_RADIUS_KM, haversine_km
 from trajllm_graph.vocabulary import Mode
@@ -19,6 +19,8 @@ SURVEY_ACTIVITIES = ("home", "work", "education", "shopping", "errand", "escort"
 SURVEY_MODES = (*Mode.labels(), "other")
 
 _AS_SURVEYED = {"sleep": "home", "meal": "leisure", "sport": "leisure", "worship": "leisure"}
+
+_EPOCH = dt.date(1970, 1, 1)
 
 
 def stops_of_run(stays: pd.DataFrame, trips: pd.DataFrame, agents: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -87,3 +89,18 @@ def _moment(table: pd.DataFrame, column: str) -> np.ndarray:
     """One integer for an agent and an instant."""
     minute = table[column].to_numpy("datetime64[m]").astype(np.int64)
     return np.asarray((table["agent_id"].to_numpy(np.int64) << 32) + minute)
+
+
+def wall_minutes(times: pd.Series) -> np.ndarray:
+    """Wall-clock minutes since 1970-01-01."""
+    return np.asarray(times.dt.tz_localize(None).to_numpy().astype("datetime64[m]").astype(np.int64))
+
+
+def day_numbers(dates: pd.Series) -> np.ndarray:
+    """Days since 1970-01-01."""
+    codes, distinct = pd.factorize(dates)
+    return np.asarray(np.array(list(distinct), "datetime64[D]").astype(np.int64)[codes])
+
+
+def date_of(day_number: int) -> dt.date:
+    return _EPOCH + dt.timedelta(days=int(day_number))

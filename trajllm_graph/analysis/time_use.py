@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from trajllm_graph.analysis.stops import codes_of
-from trajllm_graph.analysis.wall_clock import date_of, wall_minutes
+from trajllm_graph.analysis.stops import codes_of, date_of, wall_minutes
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import DAY_TYPES, MINUTES_PER_DAY
 from trajllm_graph.errors import InputError

@@ -11,7 +11,7 @@ import pandas as pd
 
 from trajllm_graph.analysis.provenance import FINGERPRINT, fingerprint
 from trajllm_graph.analysis.time_use import GROUPS, SCORED_USES, USES, TimeUse, read_time_use
-from trajllm_graph.resources import resource
+from trajllm_graph.files import resource
 
 PROFILE = resource("data", "tokyo", "time_use.csv")
 CREDIT = "Time use: Survey on Time Use and Leisure Activities 2021, Statistics Bureau of Japan."

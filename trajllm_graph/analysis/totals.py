@@ -1,4 +1,4 @@
-"""What each agent of a run did over some days, added up one day at a time so that memory stays flat."""
+"""What each agent of a run did, added up a day at a time so that memory stays flat, and the groups to compare by."""
 
 import datetime as dt
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from scipy import sparse
 from trajllm_graph.analysis.stops import changes, codes_of
 from trajllm_graph.geo import Plane
 from trajllm_graph.runs.saved import SavedRun
-from trajllm_graph.vocabulary import Mode
+from trajllm_graph.vocabulary import Mode, Role
 
 MEASURES = ("trips", "km", "travel_minutes", "hours_at_home", "visits")
 MODES = tuple(Mode.labels())
@@ -20,6 +20,12 @@ SQUARES_ACROSS = 28
 _STAYS = ("agent_id", "activity", "category", "place_id", "lat", "lon", "start", "end")
 _TRIPS = ("agent_id", "depart", "arrive", "mode", "distance_km")
 _SQUARE_SIDES_KM = (0.1, 0.25, 0.5, 1, 2, 5, 10, 25, 50, 100, 1000)
+
+CENTRE_SHARE = 0.2  # of all homes
+AGE_BANDS = {"age 0–17": (0, 17), "age 18–39": (18, 39), "age 40–64": (40, 64), "age 65+": (65, np.inf)}
+COMPASS = ("east", "north-east", "north", "north-west", "west", "south-west", "south", "south-east")
+
+Members = dict[str, np.ndarray]  # for each group, which agents are in it
 
 
 @dataclass(frozen=True)
@@ -88,3 +94,17 @@ def day_totals(
     for table in (stays, trips):
         np.add.at(hashes, table["agent_id"], pd.util.hash_pandas_object(table, index=False).to_numpy())
     return totals, hashes
+
+
+def demographic_groups(agents: pd.DataFrame) -> Members:
+    groups = {role: agents["role"] == role for role in Role.labels()}
+    groups |= {sex: agents["sex"] == sex for sex in ("female", "male")}
+    groups |= {name: agents["age"].between(*ages) for name, ages in AGE_BANDS.items()}
+    return {name: members.to_numpy() for name, members in groups.items()}
+
+
+def home_areas(homes: np.ndarray, reference: np.ndarray) -> Members:
+    """A central disc around the mean of the `reference` homes, and eight sectors outside it."""
+    offset, radius = homes - reference.mean(), np.quantile(abs(reference - reference.mean()), CENTRE_SHARE)
+    central, sector = abs(offset) <= radius, np.round(np.angle(offset) / (2 * np.pi) * len(COMPASS)) % len(COMPASS)
+    return {"centre": central} | {name: ~central & (sector == turn) for turn, name in enumerate(COMPASS)}

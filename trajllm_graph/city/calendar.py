@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, mod
 from trajllm_graph.city.location import Region, region_at
 from trajllm_graph.clock import Day
 from trajllm_graph.errors import InputError, unknown
-from trajllm_graph.resources import resource
+from trajllm_graph.files import resource
 
 _Weekday = Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 WEEKDAYS = get_args(_Weekday)

@@ -11,7 +11,7 @@ import opening_hours
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
 from trajllm_graph.errors import InputError, unknown
-from trajllm_graph.resources import resource
+from trajllm_graph.files import resource
 from trajllm_graph.settings import validated
 from trajllm_graph.vocabulary import MAX_CATEGORIES, PLACES_FOR, SCHOOLS, Activity, Category, as_label
 

@@ -16,7 +16,7 @@ from trajllm_graph.city.model import City
 from trajllm_graph.clock import DAY_START, Day
 from trajllm_graph.vocabulary import SCHOOLS, Category
 
-Spells = tuple[tuple[int, int], ...]  # the minutes at which a place opens and closes during one day
+Intervals = tuple[tuple[int, int], ...]  # the minutes at which a place opens and closes during one day
 
 _WEEKDAYS = ("Mo", "Tu", "We", "Th", "Fr", "Sa", "Su")
 _HOLIDAY = re.compile(r"\b[PS]H\b")
@@ -29,12 +29,12 @@ _CLOSED_IN_BREAKS = [category for category in SCHOOLS if category != Category.PR
 class DayHours:
     """One day's opening hours. Places that keep the same hours share a row of `closing`."""
 
-    closing: np.ndarray  # [row, minute]: when the open spell that holds the minute ends, or 0 if closed
+    closing: np.ndarray  # [row, minute]: when the open interval that holds the minute ends, or 0 if closed
     place_row: np.ndarray
     category_row: np.ndarray
 
     def closes(self, places: ArrayLike, minute: ArrayLike) -> np.ndarray:
-        """When the open spell that holds `minute` ends: at most the day's length, and `<= minute` if closed."""
+        """When the open interval that holds `minute` ends: at most the day's length, and `<= minute` if closed."""
         return self._lookup(self.place_row[np.asarray(places)], minute)
 
     def usual_closes(self, categories: ArrayLike, minute: ArrayLike) -> np.ndarray:
@@ -62,24 +62,26 @@ class OpeningHours:
         self.on = lru_cache(maxsize=4)(self._on)
 
     def _on(self, day: Day) -> DayHours:
-        rows: dict[Spells, int] = {(): 0}
-        row = np.array([rows.setdefault(spells, len(rows)) for spells in self._open_spells(day)])
+        rows: dict[Intervals, int] = {(): 0}
+        row = np.array([rows.setdefault(intervals, len(rows)) for intervals in self._open_intervals(day)])
         closing = np.zeros((len(rows), day.length + 1), np.int16)
-        for spells, index in rows.items():
-            for opens, closes in spells:
+        for intervals, index in rows.items():
+            for opens, closes in intervals:
                 closing[index, opens:closes] = closes
         place_row, category_row = row[self._place_schedule], row[: len(self._usual)]
         if day.school_break:
             place_row[np.isin(self._city.category, _CLOSED_IN_BREAKS)] = category_row[_CLOSED_IN_BREAKS] = 0
         return DayHours(closing, place_row, category_row)
 
-    def _open_spells(self, day: Day) -> list[Spells]:
+    def _open_intervals(self, day: Day) -> list[Intervals]:
         """Of each category, then of each distinct text."""
         days = self._city.day(day.date - dt.timedelta(1)), day, self._city.day(day.date + dt.timedelta(1))
         weekday = {"weekday": min(day.date.weekday(), 4), "saturday": 5, "sunday": 6}[day.type]
         same_type = day.date + dt.timedelta(weekday - day.date.weekday())
-        usual = [_spells(self._parse(_with_holidays(text, [], same_type)), same_type, day) for text in self._usual]
-        return usual + [_spells(self._parse(_with_holidays(text, days, day.date)), day.date, day) for text in self._own]
+        usual = [_intervals(self._parse(_with_holidays(text, [], same_type)), same_type, day) for text in self._usual]
+        return usual + [
+            _intervals(self._parse(_with_holidays(text, days, day.date)), day.date, day) for text in self._own
+        ]
 
 
 def readable_hours(text: str) -> str:
@@ -119,16 +121,16 @@ def _schedule(text: str, city: City) -> opening_hours.OpeningHours:
         return opening_hours.OpeningHours(text, zone, None, centre, auto_country=False)
 
 
-def _spells(schedule: opening_hours.OpeningHours, date: dt.date, day: Day) -> Spells:
+def _intervals(schedule: opening_hours.OpeningHours, date: dt.date, day: Day) -> Intervals:
     """The hours that hold on `date`, in the minutes of `day`."""
     dawn = dt.datetime.combine(date, DAY_START)
 
     def minute(time: dt.datetime) -> int:
         return min(day.elapsed((time.replace(tzinfo=None) - dawn) // dt.timedelta(minutes=1)), day.length)
 
-    spells: list[tuple[int, int]] = []
+    intervals: list[tuple[int, int]] = []
     for start, end, state, _ in schedule.intervals(dawn, dawn + dt.timedelta(days=1)):
         if state == opening_hours.State.OPEN:
-            continues = spells and spells[-1][1] == minute(start)  # only the comment changed
-            spells.append((spells.pop()[0] if continues else minute(start), minute(end)))
-    return tuple(spells)
+            continues = intervals and intervals[-1][1] == minute(start)  # only the comment changed
+            intervals.append((intervals.pop()[0] if continues else minute(start), minute(end)))
+    return tuple(intervals)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from trajllm_graph.errors import InputError, unknown
-from trajllm_graph.resources import resource
+from trajllm_graph.files import resource
 from trajllm_graph.tabular import read_toml
 from trajllm_graph.vocabulary import Category
 

@@ -14,8 +14,8 @@ from trajllm_graph.city.categories import Categories
 from trajllm_graph.city.location import Region
 from trajllm_graph.clock import Day
 from trajllm_graph.errors import InputError
+from trajllm_graph.files import resource
 from trajllm_graph.geo import Plane
-from trajllm_graph.resources import resource
 from trajllm_graph.settings import validated
 from trajllm_graph.tabular import parse_toml
 from trajllm_graph.vocabulary import AT_HOME, Category

@@ -9,9 +9,9 @@ import pandas as pd
 from trajllm_graph.city.model import City
 from trajllm_graph.city.stand_ins import missing_places, stand_ins
 from trajllm_graph.columns import Columns
+from trajllm_graph.files import resource
 from trajllm_graph.geo import Plane
 from trajllm_graph.randomness import normal, seed_key, uniform
-from trajllm_graph.resources import resource
 from trajllm_graph.vocabulary import Category
 
 PLANE = Plane(35.68, 139.71)

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
 from trajllm_graph.city.model import City
-from trajllm_graph.destination.frequency import TOP_SHARES
-from trajllm_graph.destination.utility import Paper, Physical
+from trajllm_graph.destination.utility import TOP_SHARES, Paper, Physical
 from trajllm_graph.errors import unknown
 from trajllm_graph.geo import DISTANCE_EDGES_KM
 from trajllm_graph.settings import validated

@@ -48,9 +48,12 @@ FORMATS = {
         "Vehicle and person trips for SUMO's duarouter", (".rou.xml", ".xml"), "sumo.write_sumo", ("persons",)
     ),
     "od": Format(
-        "Trips between zones, by hour and mode", _TABLE, "od.write_od", ("resolution", "zones", "zone_id", "crs")
+        "Trips between zones, by hour and mode",
+        _TABLE,
+        "aggregates.write_od",
+        ("resolution", "zones", "zone_id", "crs"),
     ),
-    "occupancy": Format("People at each place in each hour", _TABLE, "occupancy.write_occupancy"),
+    "occupancy": Format("People at each place in each hour", _TABLE, "aggregates.write_occupancy"),
     "contacts": Format(
         "Who was with whom, where and for how long", _TABLE, "contacts.write_contacts", ("max_contacts",)
     ),

@@ -99,7 +99,7 @@ def _days_with(days: Days, stop: Stop) -> float:
 
 
 def _corrected_kinds(kinds: Kinds, work: float, education: float, home: float) -> Kinds:
-    """Days out take up the difference."""
+    """The weights of the kinds of day after a correction. Free days out absorb what the others gain or lose."""
     shares = vars(kinds) | {
         "work": kinds.work * work,
         "education": kinds.education * education,

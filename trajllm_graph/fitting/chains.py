@@ -29,7 +29,7 @@ def fit_chains(days: Respondents) -> dict[str, float]:
 
 
 def _in_place_of(rare: dict[Chain, float], common: dict[Chain, float]) -> Counter[Chain]:
-    """Generated chains that weigh as much as the rare ones for each duty and length."""
+    """Generated chains to replace the rare ones, with the same total weight for each duty and length."""
     wanted: dict[tuple[int, int], float] = defaultdict(float)
     for chain, weight in rare.items():
         wanted[duty_of(chain), len(chain)] += weight

@@ -7,9 +7,8 @@ import pandas as pd
 import tomlkit
 
 from trajllm_graph.city.model import City
-from trajllm_graph.destination.frequency import visit_quantiles
 from trajllm_graph.destination.parameters import ANCHORS, Parameters
-from trajllm_graph.destination.utility import Paper, Physical
+from trajllm_graph.destination.utility import Paper, Physical, visit_quantiles
 from trajllm_graph.fitting.checkins_choices import FEWEST_VENUES, Checkins, mapped_categories
 from trajllm_graph.fitting.checkins_likelihood import FEWEST_CHOICES, Likelihood, require_choices
 from trajllm_graph.fitting.parameter_text import rounded

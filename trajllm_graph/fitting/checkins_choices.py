@@ -8,8 +8,7 @@ import pandas as pd
 
 from trajllm_graph.city.mapping import CategoryMap
 from trajllm_graph.columns import Columns, ranges
-from trajllm_graph.destination.frequency import FrequencyMap, visit_quantiles
-from trajllm_graph.destination.utility import Known, Utility
+from trajllm_graph.destination.utility import FrequencyMap, Known, Utility, visit_quantiles
 from trajllm_graph.destination.weights import relative_popularity
 from trajllm_graph.geo import Plane
 from trajllm_graph.memory.visits import Visits

@@ -7,8 +7,8 @@ import pandas as pd
 
 from trajllm_graph.analysis.provenance import fingerprint
 from trajllm_graph.city.checkins import read_checkins
+from trajllm_graph.files import resource
 from trajllm_graph.fitting.checkins import fitted_presets, visit_distributions, with_tables
-from trajllm_graph.resources import resource
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

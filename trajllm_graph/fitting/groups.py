@@ -14,8 +14,8 @@ from trajllm_graph.fitting.respondents import Respondents
 from trajllm_graph.persona.census import Census
 from trajllm_graph.randomness import derive, pick, seed_key, uniform
 from trajllm_graph.survey.chains import Chains, Stop, duty_of, parse_chain
-from trajllm_graph.survey.outings import Kind
 from trajllm_graph.survey.parameters import Group, Kinds, Who, first_match
+from trajllm_graph.survey.pattern import Kind
 from trajllm_graph.vocabulary import ESCORTED_UNDER_AGE, NONE, Role
 
 MIN_DAYS = 15  # a group with fewer respondents keeps the parameters that it had
@@ -109,7 +109,7 @@ def _cell(people: _Residents | Respondents, survey: Respondents) -> np.ndarray:
 
 
 def _chances(days: Respondents, people: list[Who], in_cell: np.ndarray, cell: np.ndarray) -> np.ndarray:
-    """The chance that each respondent is each kind of person. Free days fill the room that duties leave."""
+    """The chance that each respondent is each kind of person. Free days make up what work and school days do not."""
     works, studies = (
         np.array([bool(roles & set(who.roles or ())) for who in people]) for roles in ({"worker"}, {"child", "student"})
     )

@@ -18,9 +18,8 @@ from trajllm_graph.columns import Columns
 from trajllm_graph.persona.people import People
 from trajllm_graph.survey import SurveyModel
 from trajllm_graph.survey.chains import MAX_TRIPS, Leg, Stop
-from trajllm_graph.survey.outings import Kind
 from trajllm_graph.survey.parameters import CLOCK_STEP, CLOCK_STEPS, Group, Kinds, SurveyParameters
-from trajllm_graph.survey.pattern import DayPattern
+from trajllm_graph.survey.pattern import DayPattern, Kind
 
 _MATTERS = {"sleep": 1.0, "work": 1.0, "travel": 2.0, "shopping": 0.5}  # how much a gap in each use counts
 _RIDGE = 0.25

@@ -10,7 +10,7 @@ from trajllm_graph.clock import DAY_START, DAY_TYPES
 from trajllm_graph.columns import Columns
 from trajllm_graph.geo import haversine_km
 from trajllm_graph.survey.chains import MAX_TRIPS, Chain, Stop, duty_of
-from trajllm_graph.survey.outings import Kind
+from trajllm_graph.survey.pattern import Kind
 from trajllm_graph.vocabulary import NONE
 
 _SAME_SITE_KM = 1.0  # surveys blur positions

@@ -20,22 +20,21 @@ from trajllm_graph.city.build import build_city
 from trajllm_graph.city.folder import load_city
 from trajllm_graph.city.model import City
 from trajllm_graph.clock import DAY_START
+from trajllm_graph.files import resource
 from trajllm_graph.fitting.chains import fit_chains
+from trajllm_graph.fitting.diaries import by_mode, trips_by_mode
 from trajllm_graph.fitting.distances import Reach, with_calibrated_distances, with_starting_distances
-from trajllm_graph.fitting.modes import by_mode, trips_by_mode
 from trajllm_graph.fitting.parameter_text import parameter_text
 from trajllm_graph.fitting.raking import Trial, rake, trial_of
 from trajllm_graph.fitting.respondents import respondents_of
 from trajllm_graph.fitting.timing import fit_timing
 from trajllm_graph.geo import distance_band
 from trajllm_graph.persona.people import People
-from trajllm_graph.resources import resource
 from trajllm_graph.settings import Settings
 from trajllm_graph.simulation.shard import simulate_frames
 from trajllm_graph.survey import SurveyModel
-from trajllm_graph.survey.outings import Kind
 from trajllm_graph.survey.parameters import CLOCK_STEP, CLOCK_STEPS, LENGTH_EDGES, Kinds, SurveyParameters
-from trajllm_graph.survey.pattern import DayPattern
+from trajllm_graph.survey.pattern import DayPattern, Kind
 from trajllm_graph.travel.model import KNOTS_KM, PURPOSES, TravelParameters
 
 ROUNDS = [(10_000, 1.0)] * 8 + [(20_000, 0.8)] * 4 + [(30_000, 0.5)] * 2  # agents, and the share of the gap to close
@@ -72,7 +71,7 @@ _HOURS = DAY_START.hour + (np.arange(CLOCK_STEPS) + 0.5) * CLOCK_STEP / 60
 
 
 def refit(data: Path) -> dict[str, str]:
-    """The new parameter files. Rounds take turns on the built-in and the real venues."""
+    """The new parameter files. Rounds alternate between the built-in and the real venues."""
     diaries, clock = data / "victoria_diaries.csv.gz", data / "kanto_time_use_2021.csv"
     stops, real = read_diaries(diaries), read_time_use(clock)
     heading = _SURVEY.format(diaries=fingerprint(diaries), clock=fingerprint(clock))

@@ -14,7 +14,7 @@ from scipy.special import ndtri, softmax
 from trajllm_graph.city.build import build_city
 from trajllm_graph.city.model import City
 from trajllm_graph.city.tokyo import PLANE, Clusters
-from trajllm_graph.resources import resource
+from trajllm_graph.files import resource
 from trajllm_graph.tabular import coordinates, read_table, read_toml
 from trajllm_graph.vocabulary import Category
 

@@ -12,8 +12,7 @@ import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from trajllm_graph.errors import InputError, blamed_on, unknown
-from trajllm_graph.files import PathLike, user_path
-from trajllm_graph.resources import resource
+from trajllm_graph.files import PathLike, resource, user_path
 from trajllm_graph.tabular import read_text
 from trajllm_graph.text import one_line
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from functools import cache, lru_cache
 
-from trajllm_graph.resources import resource
+from trajllm_graph.files import resource
 
 _CLOCK_TIME = re.compile(r"\d\d:\d\d")
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Chinese characters

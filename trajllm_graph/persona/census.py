@@ -94,5 +94,5 @@ def _ages_between(first: np.ndarray, end: np.ndarray, quantile: np.ndarray) -> n
 
 
 def evenly(keys: Key, offset_key: Key) -> np.ndarray:
-    """Evenly spaced quantiles, dealt out at random: a sample without sampling noise."""
+    """A stratified sample: evenly spaced quantiles in random order."""
     return np.asarray((np.argsort(np.argsort(keys)) + uniform(offset_key, "offset")) / max(len(keys), 1))

@@ -1,18 +1,20 @@
-"""Personas as arrays, for the day's graph."""
+"""Personas as arrays, and the paper's activity-location list: the kinds of place that each uses for an activity."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from trajllm_graph.city.categories import built_in_categories
 from trajllm_graph.city.model import City
 from trajllm_graph.columns import Columns, from_bits, to_bits
-from trajllm_graph.randomness import seed_key
+from trajllm_graph.randomness import Key, seed_key, uniform
 from trajllm_graph.vocabulary import (
     AT_HOME,
     LISTED_ACTIVITIES,
     MAX_CATEGORIES,
     NOWHERE,
+    PLACES_FOR,
     SCHOOLS,
     TRAITS,
     Activity,
@@ -23,6 +25,16 @@ from trajllm_graph.vocabulary import (
 TRAIT_MEAN, TRAIT_SPREAD = 0.5, 0.15  # of the 0 to 1 scores in the agents table
 
 _IS_SCHOOL = np.isin(np.arange(MAX_CATEGORIES), SCHOOLS)
+
+LISTS_CATEGORY = 0.75  # the chance that a category is on an average persona's list
+ON_EVERY_LIST = (
+    Category.HOME,
+    Category.WORKPLACE,
+    Category.GROCERY,
+    Category.MEDICAL,
+    Category.OUTDOORS,
+    Category.WORSHIP,
+)
 
 
 @dataclass
@@ -83,3 +95,17 @@ def _listed(agents: pd.DataFrame, activity: Activity, city: City) -> np.ndarray:
     codes, lists = pd.factorize(agents[list_column(activity)])
     built_in = np.array([sum(1 << Category.parse(label) for label in set(text.split())) for text in lists], int)
     return np.asarray(to_bits(from_bits(built_in, len(Category))[:, city.categories.like])[codes])
+
+
+def own_list(activity: Activity, age: np.ndarray, openness: np.ndarray, keys: Key) -> np.ndarray:
+    """A persona's place categories for one activity: at least one away from home, and more with more openness."""
+    options = PLACES_FOR[activity]
+    draws = np.column_stack([uniform(keys, "list", category) for category in options])
+    permitted = built_in_categories().of_age(age)[:, options]
+    venue = permitted & ~np.isin(options, (Category.HOME, Category.WORKPLACE))
+    favourite = np.where(venue, draws, 2).argmin(axis=1)[:, None] == np.arange(len(options))
+    chance = LISTS_CATEGORY + 0.6 * (openness[:, None] - TRAIT_MEAN)
+    listed = permitted & (draws < chance) | favourite | np.isin(options, ON_EVERY_LIST)
+    codes, masks = pd.factorize(listed @ (1 << np.arange(len(options))))
+    texts = [" ".join(category.label for i, category in enumerate(options) if mask >> i & 1) for mask in masks]
+    return np.asarray(np.array(texts, object)[codes])

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from trajllm_graph.clock import MINUTES_PER_DAY, since_day_start
 from trajllm_graph.errors import InputError
-from trajllm_graph.resources import resource
+from trajllm_graph.files import resource
 from trajllm_graph.settings import Date, one_or_many, validated
 from trajllm_graph.tabular import read_toml
 from trajllm_graph.vocabulary import Category, Mode, Role, as_label

@@ -22,8 +22,7 @@ from trajllm_graph.runs.layout import FORMAT_VERSION
 from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.simulation.ledger import Ledger, OnProgress
 from trajllm_graph.simulation.model_use import accounted, write_personas
-from trajllm_graph.simulation.parallel import distribute, process_pool
-from trajllm_graph.simulation.worker import advance_shard
+from trajllm_graph.simulation.workers import advance_shard, distribute, process_pool
 
 PARALLEL_FROM_AGENT_DAYS = 100_000  # below this, starting processes costs more than it saves
 JOURNAL_COST = 6  # a journaled day costs about as much as this many others

@@ -11,13 +11,11 @@ from trajllm_graph.columns import Columns
 from trajllm_graph.persona.people import People
 from trajllm_graph.schedule.schedule import Schedule
 from trajllm_graph.survey.chains import MAX_TRIPS, Stop
-from trajllm_graph.survey.entries import Entries
 from trajllm_graph.survey.habits import Draws
 from trajllm_graph.survey.options import Options
-from trajllm_graph.survey.outings import Kind
 from trajllm_graph.survey.parameters import SurveyParameters
-from trajllm_graph.survey.pattern import DayPattern, PatternModel
-from trajllm_graph.survey.routine import with_pauses, with_sleep, with_work_at_home
+from trajllm_graph.survey.pattern import DayPattern, Kind, PatternModel
+from trajllm_graph.survey.routine import Entries, with_pauses, with_sleep, with_work_at_home
 from trajllm_graph.travel.model import TravelModel
 from trajllm_graph.vocabulary import NONE, Activity, Category
 

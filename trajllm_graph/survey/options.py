@@ -8,9 +8,9 @@ from trajllm_graph.city.model import City
 from trajllm_graph.clock import Day, since_day_start
 from trajllm_graph.randomness import pick, uniform
 from trajllm_graph.survey.chains import Stop
-from trajllm_graph.survey.entries import Entries
 from trajllm_graph.survey.habits import Draws
 from trajllm_graph.survey.parameters import Option
+from trajllm_graph.survey.routine import Entries
 from trajllm_graph.survey.timing import SLOT, SLOTS
 from trajllm_graph.vocabulary import NONE, TRAITS, Activity
 

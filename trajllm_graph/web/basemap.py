@@ -12,7 +12,7 @@ from scipy.spatial import Delaunay
 from trajllm_graph.city.categories import nouns
 from trajllm_graph.city.model import City
 from trajllm_graph.vocabulary import Category
-from trajllm_graph.web.frames import beside, sample_ids
+from trajllm_graph.web.days import beside, sample_ids
 
 GRID_CELLS = 400  # along the city's longer side
 LONGEST_LINK = 7  # cells

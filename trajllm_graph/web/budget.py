@@ -14,7 +14,7 @@ from trajllm_graph.web.options import ServerOptions
 
 
 class SharedBudget:
-    """Each run is given all that is left as its hard limit, so runs must take turns."""
+    """Each run is given all that is left as its hard limit, so only one runs at a time."""
 
     def __init__(self, options: ServerOptions) -> None:
         self._model: dict[str, Any] = options.model_dump(include={"model", "base_url", "price"})

@@ -16,7 +16,7 @@ from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.scenario.events import stored_scenario
 from trajllm_graph.vocabulary import Activity
 from trajllm_graph.web.basemap import draw_basemap, view_bounds
-from trajllm_graph.web.frames import sample_ids
+from trajllm_graph.web.days import sample_ids
 from trajllm_graph.web.jobs import DEMO, Jobs
 
 OPEN_AT_ONCE = 8  # each holds its city and its agents in memory

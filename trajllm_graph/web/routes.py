@@ -1,19 +1,24 @@
 """The endpoints. docs/map.md describes each one."""
 
 import json
+import tempfile
+from contextlib import ExitStack
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from flask import Blueprint, Response, request
-from werkzeug.exceptions import BadRequest
+from werkzeug.exceptions import BadRequest, NotFound
+from werkzeug.wsgi import FileWrapper
 
+from trajllm_graph.errors import unknown
+from trajllm_graph.export import FORMATS, export
+from trajllm_graph.runs.saved import SavedRun
 from trajllm_graph.settings import Model, validated
 from trajllm_graph.simulation.explain import explain
 from trajllm_graph.simulation.recall import memories, recall
-from trajllm_graph.web.diaries import describe_agent, diaries, records
-from trajllm_graph.web.downloads import download
+from trajllm_graph.web.days import beside, describe_agent, diaries, pack_day, records
 from trajllm_graph.web.forms import NewRun, StartDay, at_most
-from trajllm_graph.web.frames import beside, pack_day
 from trajllm_graph.web.guard import REPORT_POLICY
 from trajllm_graph.web.service import service
 from trajllm_graph.web.start_day import start_day
@@ -136,3 +141,19 @@ def _form(model: type[Model]) -> Model:
 
 def _report(html: str) -> Response:
     return Response(html, headers={"Content-Security-Policy": REPORT_POLICY})
+
+
+def download(run: SavedRun, format: str, table: str | None, scratch: Path) -> Response:
+    if format not in FORMATS:
+        raise NotFound(str(unknown("format", format, FORMATS)))
+    if table is not None and table not in FORMATS[format].tables:
+        raise NotFound(f"The {format} export has no table {table!r}.")
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
+        path = folder / f"synthetic-{format}{f'-{table}' if table else ''}{FORMATS[format].suffix}"
+        export(run, format, path, table=table)
+        response = Response(FileWrapper(path.open("rb"), 2**20), mimetype="application/octet-stream")
+        response.headers.set("Content-Disposition", "attachment", filename=path.name)
+        response.content_length = path.stat().st_size
+        response.call_on_close(cleanup.pop_all().close)
+    return response

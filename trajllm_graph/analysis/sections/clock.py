@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from trajllm_graph.analysis import figures
-from trajllm_graph.analysis.palette import ACTIVITY_COLOURS
+from trajllm_graph.analysis.figures import ACTIVITY_COLOURS
 from trajllm_graph.analysis.provenance import MEANINGS, fingerprint, status_of
 from trajllm_graph.analysis.report import ABSENT, Block
 from trajllm_graph.analysis.sections import Section

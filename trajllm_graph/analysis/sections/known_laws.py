@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from trajllm_graph.analysis import figures
+from trajllm_graph.analysis.figures import MUTED, SIMULATED
 from trajllm_graph.analysis.laws import JUMP_OFFSET_KM, Laws, measure_laws
-from trajllm_graph.analysis.palette import MUTED, SIMULATED
 from trajllm_graph.analysis.report import Block, figure_text
 from trajllm_graph.analysis.sections import Section
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from trajllm_graph.analysis import figures
-from trajllm_graph.analysis.palette import MUTED, REAL, SIMULATED
+from trajllm_graph.analysis.figures import MUTED, REAL, SIMULATED
 from trajllm_graph.analysis.report import Block, figure_text
 from trajllm_graph.analysis.sections import Section
 

@@ -12,8 +12,7 @@ from trajllm_graph.analysis.histograms import Observed, Sample
 from trajllm_graph.analysis.provenance import MEANINGS, fingerprint, status_of
 from trajllm_graph.analysis.report import Block
 from trajllm_graph.analysis.sections import DIVERGENCE, DIVERGENCE_HEADERS, Section, divergence_rows, divergences
-from trajllm_graph.analysis.stops import changes, codes_of
-from trajllm_graph.analysis.wall_clock import wall_minutes
+from trajllm_graph.analysis.stops import changes, codes_of, wall_minutes
 from trajllm_graph.city.checkins import read_checkins
 from trajllm_graph.city.mapping import CategoryMap
 from trajllm_graph.city.model import City
