@@ -22,6 +22,13 @@ def week(tmp_path_factory):
     return tg.simulate(agents=300, days=7, journal=10, out=tmp_path_factory.mktemp("week") / "run")
 
 
+@pytest.fixture(autouse=True)
+def no_real_accounts(monkeypatch):
+    """No test may reach a developer's own model or LangSmith project."""
+    for name in [name for name in os.environ if name.startswith(("OPENAI_", "LANGSMITH_", "LANGCHAIN_"))]:
+        monkeypatch.delenv(name)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield

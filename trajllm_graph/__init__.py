@@ -21,6 +21,8 @@ _PUBLIC = {
     "Agent": "planners.protocol",
     "Today": "today",
     "Node": "plugins",
+    "with_entries": "schedule.tables",
+    "shifted": "schedule.tables",
     "MemoryFacts": "memory.importance",
     "importance": "memory.importance",
     "fit": "fitting.city",

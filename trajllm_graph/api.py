@@ -262,19 +262,22 @@ def fork(
         workers: As for `simulate`.
         scheduler: As for `simulate`.
         progress: As for `simulate`.
-        **options: As for `resume`, except that your own `planner`, `destinations` and `nodes` may be new or changed.
+        **options: As for `resume`, except that your own `planner`, `destinations` and `nodes` may be new or changed,
+            or be taken out with "survey", "physical" and `[]`.
 
     Example:
         >>> stormy = tg.fork(tg.simulate(agents=10), at="2025-04-09", scenario="typhoon")
     """
+    ours = {seam: options.pop(seam) for seam, known in CHANGEABLE_IN_A_FORK.items() if options.get(seam) in known}
     (parent, options), date, events = _with_plugins(run, options), as_date(at), load_scenario(scenario)
-    workers, plugins = _workers(workers), parent.plugins
-    plugins.check_same(parent.plugged_in, may_differ=CHANGEABLE_IN_A_FORK)
-    if parent.settings.uses_model and parent.settings.changed(plugins.settings) != parent.settings:
+    workers, plugins = _workers(workers), parent.plugins.without(ours)
+    plugins.check_same(parent.plugged_in, may_differ=CHANGEABLE_IN_A_FORK, may_lack=ours)
+    settings = parent.settings.changed(plugins.settings | {seam: name for seam, name in ours.items() if name})
+    if parent.settings.uses_model and settings != parent.settings:
         raise InputError("A run that uses a model keeps its planner and destinations in a fork. Start a new run.")
     if (parent.layout.llm / "replies").is_dir():
         options.setdefault("cache", parent.path)  # so that agents whom the scenario leaves alone stay paired
-    settings = parent.settings.changed(plugins.settings | ({} if days is None else {"days": days}))
+    settings = settings.changed({} if days is None else {"days": days})
     access, changes = stored_access(parent, options)
     settings.changed(changes)  # bad options are refused before a folder is made
     with connected(scheduler) as cluster:

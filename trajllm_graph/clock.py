@@ -73,19 +73,20 @@ class Day:
     def labels(self) -> np.ndarray:
         """`label` for every minute."""
         if self.length == MINUTES_PER_DAY:
-            return _ordinary_labels()
+            return ordinary_labels()
         return np.array([self.label(minute) for minute in range(self.length + 1)])
 
     @cached_property
     def minutes_at(self) -> np.ndarray:
-        """`elapsed` for every minute of the wall clock, never decreasing."""
+        """`elapsed` for every minute of the wall clock. A time that the clocks skip is when they jump."""
         if self.length == MINUTES_PER_DAY:
             return np.arange(MINUTES_PER_DAY + 1)
-        elapsed = np.maximum.accumulate([self.elapsed(minute) for minute in range(MINUTES_PER_DAY + 1)])
-        return np.asarray(np.minimum(elapsed, self.length))
+        backwards = [self.elapsed(minute) for minute in range(MINUTES_PER_DAY, -1, -1)]
+        return np.asarray(np.minimum.accumulate(backwards)[::-1])
 
 
 @cache
-def _ordinary_labels() -> np.ndarray:
+def ordinary_labels() -> np.ndarray:
+    """HH:MM for every minute of a day on which the clocks do not change."""
     minutes = range(60 * DAY_START.hour, 60 * DAY_START.hour + MINUTES_PER_DAY + 1)
     return np.array([f"{minute // 60 % 24:02d}:{minute % 60:02d}" for minute in minutes])

@@ -4,7 +4,7 @@ import hashlib
 import importlib.util
 import inspect
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
@@ -27,10 +27,20 @@ if TYPE_CHECKING:
     from trajllm_graph.planners.protocol import PlanFunction, Planner
     from trajllm_graph.today import Today
 
-PLANNING_NODES = ("draft", "respond_to_events", "plan_together")
-EXTENSIBLE_NODES = (*PLANNING_NODES, "choose_activity", "agent_day")
+EXTENSIBLE_NODES = ("draft", "respond_to_events", "plan_together", "choose_activity", "agent_day")
+OUR_NAMES = (
+    *EXTENSIBLE_NODES,
+    *("recall_memories", "physical_destination", "llm_destination", "choose_mode", "travel_and_stay"),
+    *("summarize_memory", "prune_memory", "commit", "meet_agent", "create_population", "simulate_day"),
+    *("agents", "stays", "trips"),
+)
 SEAMS = ("planner", "destinations", "importance", "embeddings", "nodes")
-CHANGEABLE_IN_A_FORK = ("planner", "destinations", "nodes")
+# The seams that a fork may change, each with the values that take a plugin out.
+CHANGEABLE_IN_A_FORK: dict[str, list[Any]] = {
+    "planner": ["survey"],
+    "destinations": ["physical", "paper"],
+    "nodes": [[], ()],
+}
 _NAMED_IN_SETTINGS = ("planner", "destinations", "embeddings")
 _KINDS = {  # what each part is, and the methods that show it
     "planner": ("a function or a tg.Planner object", "__call__", "ever_reconsiders"),
@@ -70,8 +80,8 @@ class Node:
         object.__setattr__(self, "name", self.name or getattr(self.function, "__name__", ""))
         if self.after not in EXTENSIBLE_NODES:
             raise unknown("node to follow", self.after, EXTENSIBLE_NODES)
-        if self.name in ("agents", "stays", "trips"):
-            raise InputError(f"A node cannot be named {self.name!r}, which is one of a run's tables.")
+        if self.name in OUR_NAMES:
+            raise InputError(f"A node cannot be named {self.name!r}, as one of the simulator's nodes or tables is.")
         if not callable(self.function) or not (self.name.isidentifier() and self.name[0] != "_"):
             raise InputError('A node needs a function and a name, as in tg.Node(function, "draft", name="my_node").')
 
@@ -112,20 +122,26 @@ class Plugins:
         return [node for node in self.nodes if node.after == name]
 
     def record(self) -> dict[str, Any]:
-        """For run.json: each part's name, and a hash of its source where that can be read."""
-        parts = {name: _identity(part) for name in _KINDS if (part := getattr(self, name)) is not None}
-        nodes = [_identity(node.function) | {"name": node.name, "after": node.after} for node in self.nodes]
-        module = self.module and {"name": self.module.path.name, "sha256": hashlib.sha256(self.module.code).hexdigest()}
-        return parts | {name: value for name, value in (("nodes", nodes), ("module", module)) if value}
+        """For run.json: each part's name, and a hash of its source and parameters."""
+        record: dict[str, Any] = {seam: _identity(part) for seam in _KINDS if (part := getattr(self, seam)) is not None}
+        if self.nodes:
+            record["nodes"] = [
+                _identity(node.function) | {"name": node.name, "after": node.after} for node in self.nodes
+            ]
+        if record and self.module:
+            record["module"] = {"name": self.module.path.name, "sha256": hashlib.sha256(self.module.code).hexdigest()}
+        return record
 
     def over(self, others: "Plugins") -> "Plugins":
         """These plugins, and `others` for the seams that these leave empty."""
-        if self == NO_PLUGINS:
-            return others
-        return replace(self, **{seam: getattr(others, seam) for seam in SEAMS if not getattr(self, seam)})
+        kept = {seam: getattr(others, seam) for seam in SEAMS if not getattr(self, seam)}
+        return replace(self, **kept, module=self.module or others.module)
+
+    def without(self, seams: Collection[str]) -> "Plugins":
+        return replace(self, **{seam: getattr(NO_PLUGINS, seam) for seam in seams})
 
     def check_same(
-        self, recorded: Mapping[str, Any], may_differ: Sequence[str] = (), may_lack: Sequence[str] = ()
+        self, recorded: Mapping[str, Any], may_differ: Collection[str] = (), may_lack: Collection[str] = ()
     ) -> None:
         """Refuse to go on with a run with other plugins than it began with."""
         record = self.record()
@@ -138,9 +154,9 @@ class Plugins:
                     f"Give it again: --plugin MODULE, or {seam}=... in Python."
                 )
             if now and was != now and seam not in may_differ:
-                had = f"{_names(was)}, whose name or code was different" if was else "none of its own"
+                differs = f"is not as it was when the run began ({_names(was)})" if was else "is new to this run"
                 remedy = "fork the run" if seam in (*CHANGEABLE_IN_A_FORK, "module") else "start a new run"
-                raise InputError(f"For {seam}, this run began with {had}. To use {_names(now)}, {remedy}.")
+                raise InputError(f"The code given for `{seam}` {differs}. To go on with this code, {remedy}.")
 
     def can_be_sent(self) -> bool:
         """Whether they can be copied to another process."""
@@ -150,8 +166,9 @@ class Plugins:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker runs the module's source itself, so what the module defines need not be picklable."""
-        own = _defined_in(self.module) if self.module else {}
-        return _assemble, (self.module, {seam: getattr(self, seam) for seam in SEAMS if seam not in own})
+        defined = _assemble(self.module, {})
+        others = {seam: part for seam in SEAMS if (part := getattr(self, seam)) != getattr(defined, seam)}
+        return _assemble, (self.module, others)
 
 
 NO_PLUGINS = Plugins()
@@ -185,13 +202,14 @@ def _defined_in(source: _Source) -> dict[str, Any]:
     if not source.package and str(source.path.parent) not in sys.path:
         sys.path.append(str(source.path.parent))
     exec(compile(source.code, source.path, "exec"), vars(module))
+    cloudpickle.register_pickle_by_value(module)  # no other process can import it by this name
     if not (defined := {name: part for name, part in vars(module).items() if name in SEAMS}):
         raise InputError(f"{source.path.name} defines none of: {', '.join(SEAMS)}.")
     return defined
 
 
 def _assemble(source: _Source | None, parts: Mapping[str, Any]) -> Plugins:
-    parts = {**parts, **(_defined_in(source) if source else {})}
+    parts = {**(_defined_in(source) if source else {}), **parts}
     nodes = parts.get("nodes", ())
     parts["nodes"] = nodes = tuple(nodes) if isinstance(nodes, Sequence) else (nodes,)
     if not all(isinstance(node, Node) for node in nodes):
@@ -213,9 +231,23 @@ def _identity(part: Any) -> dict[str, str]:
     if hasattr(part, "embed_documents"):
         model = getattr(part, "model_name", None) or getattr(part, "model", None)
         return identity | ({"model": model} if isinstance(model, str) else {})
-    with suppress(OSError, TypeError):
-        identity["sha256"] = hashlib.sha256(inspect.cleandoc("\n" + inspect.getsource(code)).encode()).hexdigest()
-    return identity
+    text = repr(_parameters(part))
+    with suppress(OSError, TypeError):  # typed at a prompt, for instance
+        text += inspect.cleandoc("\n" + inspect.getsource(code))
+    return identity | {"sha256": hashlib.sha256(text.encode()).hexdigest()}
+
+
+def _parameters(part: Any) -> list[tuple[str, Any]]:
+    """The numbers and texts among a partial's arguments, an object's fields, or the variables that a function uses."""
+    values: Mapping[Any, Any]
+    if isinstance(part, partial):
+        values = dict(enumerate(part.args)) | part.keywords | dict(_parameters(part.func))
+    elif inspect.isfunction(part):
+        variables = inspect.getclosurevars(part)
+        values = dict(enumerate(part.__defaults__ or ())) | dict(variables.globals) | dict(variables.nonlocals)
+    else:
+        values = getattr(getattr(part, "__self__", part), "__dict__", {})
+    return sorted((str(name), value) for name, value in values.items() if isinstance(value, str | int | float))
 
 
 def _names(record: Any) -> str:

@@ -191,6 +191,6 @@ class Run(SavedRun):
         return Run(path, self.plugins)
 
     def _repr_html_(self) -> str | None:
-        from trajllm_graph.analysis.run_facts import overview_html
+        from trajllm_graph.analysis.overview import overview_html
 
         return overview_html(self) if self.dates else None

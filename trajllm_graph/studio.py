@@ -3,6 +3,7 @@
 `TRAJLLM_PLUGIN` names a plugin module for both. A caller cannot, since that would let it run code on the server.
 """
 
+import datetime as dt
 import os
 import tempfile
 import threading
@@ -10,6 +11,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +28,7 @@ from trajllm_graph.llm.access import Access
 from trajllm_graph.llm.client import Llm
 from trajllm_graph.memory.embeddings import Embedder, metered
 from trajllm_graph.memory.journal import Journal
+from trajllm_graph.planners.shared import PARTITION as POOL
 from trajllm_graph.plugins import Plugins
 from trajllm_graph.runs.layout import DAILY_TABLES
 from trajllm_graph.runs.saved import SavedRun
@@ -49,10 +52,11 @@ class Graphs(NamedTuple):
     simulation: Graph
 
 
-def graphs(**plugins: Any) -> Graphs:
+def graphs(checkpointer: Any = None, **plugins: Any) -> Graphs:
     """The graphs `agent_day` and `simulation`, with your plugins in them.
 
     Args:
+        checkpointer: A LangGraph checkpointer, which pausing and threads need outside `langgraph dev`.
         **plugins: `planner`, `destinations`, `importance`, `embeddings`, `nodes` or `plugin`, as for `simulate`.
 
     Example:
@@ -63,7 +67,8 @@ def graphs(**plugins: Any) -> Graphs:
     given, others = Plugins.given(plugins)
     if others:
         raise InputError(f"{min(others)!r} is no plugin. Give it in the graph's context or input.")
-    return Graphs(agent_day_graph(simulator := _Simulator(given)), simulation_graph(simulator))
+    both = agent_day_graph(simulator := _Simulator(given)), simulation_graph(simulator)
+    return Graphs(*(graph.copy({"checkpointer": checkpointer}) for graph in both))
 
 
 class _People(NamedTuple):
@@ -93,6 +98,14 @@ class _Simulator:
         days = (0 if people.run else DAYS_BEFORE) if days is None else days
         if not 0 <= days < MAX_DAYS:
             raise InputError(f"The day must be 0 to {MAX_DAYS - 1} days after {people.settings.start}.")
+        if (
+            people.run
+            and "plugins_before_fork" in people.run.manifest
+            and days < people.run.days_before(people.run.manifest["forked_at"])
+        ):
+            raise InputError(
+                "That day was lived with other plugins, in the run that this one was forked from. Open it there."
+            )
         first_worker = people.agents["agent_id"].iloc[people.agents["employed"].argmax()]
         return {"agent": int(first_worker if agent is None else agent), "days_before": days}
 
@@ -114,11 +127,15 @@ class _Simulator:
         return {"path": str(run.path), "days": run.settings.days, "story": [line]}
 
     def shards_morning(self, state: State) -> Today:
-        path, index, days = key = [state[name] for name in ("path", "shard", "days_done")]
+        path, index, days, last = key = [state[name] for name in ("path", "shard", "days_done", "days")]
 
         def restore(cleanup: ExitStack) -> Today:
             self._plugins.check_same((run := SavedRun(path)).plugged_in)
-            access, _ = stored_access(run, {"base_url": context_of(state).base_url})
+            if last != run.settings.days:
+                raise InputError(f"`days` is {run.settings.days} for this run. Extend it with: trajllm resume --days")
+            access, changes = stored_access(run, {"base_url": context_of(state).base_url})
+            if run.settings.changed(changes) != run.settings:
+                raise InputError(f"This thread did not start {path}. Go on with it by: trajllm resume {path}")
             shard = cleanup.enter_context(open_shard(run, index, days, access, self._plugins))
 
             def store(outcome: Outcome) -> None:
@@ -141,7 +158,11 @@ class _Simulator:
 
     def _today(self, key: list[Any], restore: Callable[[ExitStack], Today]) -> Today:
         name = orjson.dumps(key)
-        if not (held := self._open.get(name)):
+        held = self._open.get(name)
+        if held and held[0].llm and held[0].llm.stopped:  # as after a refusal, which a new start may not meet
+            self._open.pop(name, held)[1].close()
+            held = None
+        if not held:
             held = restore(cleanup := ExitStack()), cleanup
         with self._lock:
             held = self._open.setdefault(name, held)
@@ -158,6 +179,9 @@ class _Simulator:
     def _people(self, state: State, agent: int | None) -> _People:
         world, options = state["world"], self._options(state)
         if world["run"]:
+            chosen = context_of(state).model_dump(exclude={"base_url"}, exclude_defaults=True)
+            for name in (*chosen, *filter(world.get, ("personas", "agents"))):
+                raise InputError(f"A saved run has its own settings and people, so leave `{name}` at its default.")
             return self._saved_people(SavedRun(world["run"]), agent or 0, options.get("base_url"))
         size = world["agents"] or (None if world["personas"] else max(Settings().agents, (agent or 0) + 1))
         city, events = load_city(options.pop("city")), load_scenario(options.pop("scenario", None))
@@ -170,10 +194,9 @@ class _Simulator:
 
     def _saved_people(self, run: SavedRun, agent: int, base_url: str | None) -> _People:
         self._plugins.check_same(run.plugged_in)
-        recorded = {"cache": run.path} if (run.layout.llm / "replies").is_dir() else {}
-        access, changes = stored_access(run, {"base_url": base_url} | recorded)
+        access, changes = stored_access(run, {"base_url": base_url})
         agents = run.layout.read_agents(run.shard_of(agent))
-        return _People(run.settings.changed(changes), access, run, run.city, Scenario(), agents)
+        return _People(run.settings.changed(changes | {"budget": None}), access, run, run.city, Scenario(), agents)
 
     def _live_until(self, state: State, cleanup: ExitStack) -> Today:
         """The agent's shard lives the days before without a model, except for the days that the thread has lived."""
@@ -197,12 +220,19 @@ class _Simulator:
             shard = Shard(people.city, settings, people.agents, people.scenario, **options)
         while shard.days_done < days:
             shard.simulate_day(lived=[day for day in history if day["days_before"] == shard.days_done])
-        shard.llm = cleanup.enter_context(Llm(settings, access)) if settings.uses_model else None
+        record = _record_of(run, shard.day.date) if run else None
+        shard.llm = cleanup.enter_context(Llm(settings, replace(access, cache=record))) if settings.uses_model else None
         today = shard.today()
-        on_record = run and days < len(run.dates) and run.manifest.get("prompts") == access.prompts.record()
+        on_record = run and record and days < len(run.dates) and run.manifest.get("prompts") == access.prompts.record()
         if on_record and not history:  # everyone's replies are recorded, so the day comes out as it was saved
             return today
         return replace(today, asking=today.asking & np.equal(today.people.agent_id, agent))
+
+
+def _record_of(run: SavedRun, date: dt.date) -> Path | None:
+    """The folder with a saved day's replies. A fork has those of the days that it inherited in its cache."""
+    partition, folders = str(date) if run.settings.own_model else POOL, (run.layout.llm, run.layout.llm_cache)
+    return next((folder for folder in folders if (folder / "replies" / partition).is_dir()), None)
 
 
 def _save_once(run: SavedRun, index: int, shard: Shard, outcome: Outcome, access: Access) -> None:

@@ -32,7 +32,8 @@ from trajllm_graph.runs.tables import Tabulator
 from trajllm_graph.scenario.rules import Rules, Scope
 from trajllm_graph.schedule.constraints import Constraints
 from trajllm_graph.schedule.schedule import Schedule
-from trajllm_graph.schedule.text import doing, plan_table
+from trajllm_graph.schedule.tables import plan_table
+from trajllm_graph.schedule.text import doing
 from trajllm_graph.settings import Settings
 from trajllm_graph.survey import History, SurveyModel
 from trajllm_graph.travel.model import TravelModel
@@ -139,8 +140,12 @@ class Today:
             node: The name of a node that runs after `agent_day`.
 
         Example:
-            >>> before = today.yesterday("infections")
+            >>> before = today.yesterday("infections")  # needs that node
         """
+        if node not in (names := [each.name for each in self.world.plugins.after("agent_day")]):
+            raise InputError(
+                f"No node named {node!r} runs after agent_day. Those that do: {', '.join(names) or 'none'}."
+            )
         return self.last_tables[node].to_pandas() if node in self.last_tables else None
 
     def news(self, agent_id: int) -> list[str]:

@@ -50,9 +50,9 @@ def test_agent_day_runs_from_an_empty_input(client):
     updates = [part.data for part in client.runs.stream(None, "agent_day", input={}, stream_mode="updates")]
     steps = [(node, update) for data in updates[1:] for node, update in data.items()]
     nodes = [node for node, _ in steps]
-    assert nodes[:3] == ["meet_agent", "recall_memories", "choose_activity"]
+    assert nodes[:5] == ["meet_agent", "draft", "respond_to_events", "plan_together", "recall_memories"]
     assert nodes[-3:] == ["summarize_memory", "prune_memory", "commit"]
-    assert steps[1][1]["memories"]
+    assert steps[4][1]["memories"]
     story = [line for _, update in steps for line in (update or {}).get("story") or ()]
     assert "synthetic" in story[0]
     assert any(line.startswith("04:00–") for line in story)

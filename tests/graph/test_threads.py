@@ -2,6 +2,7 @@
 
 import copy
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 import trajllm_graph as tg
 from tests.invariants import assert_same_tables
 from tests.llm.replies import REASON, sensible
-from tests.llm.servers import ModelServer
+from tests.llm.servers import ModelServer, Raw
 from tests.shards import first_shard
 from trajllm_graph import studio
 from trajllm_graph.graph import agent_day, shard_day
@@ -127,8 +128,9 @@ def test_a_paused_day_is_finished_in_the_world_that_it_began_in():
 
 def test_a_caller_cannot_send_the_key_away_by_editing_the_state():
     thread = Thread().pause("choose_mode", idle)
+    world = thread.values["world"] | {"base_url": "ftp://localhost/v1"}
     with pytest.raises(tg.InputError, match="base_url"):
-        thread.edit(world=thread.values["world"] | {"base_url": "ftp://localhost/v1"}).run()
+        thread.edit(world=world, opened=thread.values["opened"] | {"world": world}).run()
 
 
 @pytest.mark.parametrize("before", ["choose_mode", "travel_and_stay"])
@@ -154,7 +156,15 @@ def test_an_edit_takes_effect_wherever_the_graph_is_paused(before, words, told):
     assert re.search(told, Thread().pause(before, shopping).edit(**words).story())
 
 
-@pytest.mark.parametrize("before", ["recall_memories", "choose_activity"])
+def test_an_edited_draft_meets_the_scenario_even_after_the_server_restarts():
+    thread = Thread().pause("respond_to_events", bool, {"agent": 6, "days_before": 3}, scenario="typhoon")
+    thread.edit(plan="sleep@home to 10:00, sport@outdoors to 15:00").run(None, "plan_together")
+    assert "outdoors" not in thread.values["plan"] and thread.values["plan"].startswith("sleep@home to 10:00")
+    thread.graph = studio.graphs(thread.graph.checkpointer).agent_day
+    assert "04:00–10:00 sleep at home" in thread.story()
+
+
+@pytest.mark.parametrize("before", ["respond_to_events", "plan_together", "recall_memories", "choose_activity"])
 def test_the_plan_can_be_rewritten_before_the_day_begins(before):
     thread = Thread().pause(before, bool).edit(plan="sleep@home to 10:00, leisure@library to 15:00")
     assert re.search(r"04:00–10:00 sleep at home.*–15:00 leisure at .* library", thread.story(), re.S)
@@ -169,18 +179,23 @@ def test_the_plan_can_be_rewritten_before_the_day_begins(before):
         ("choose_mode", shopping, {"plan": "have fun"}, "Write a plan as"),
         ("choose_mode", shopping, {"memories": ["I am ill."]}, "survey planner reads no memories"),
         ("choose_activity", bool, {"activity": "meal"}, "No choice is pending"),
+        ("choose_mode", shopping, {"plan": "meal@cafe to 09:00"}, "over by now"),
+        ("choose_mode", shopping, {"agent": 7}, "cannot change during a day"),
+        ("commit", bool, {"days_before": 1}, "cannot change during a day"),
+        ("plan_together", bool, {"until": "12:00"}, "No choice is pending"),
+        ("draft", bool, {"plan": "home@home to 04:00"}, "no plan yet"),
         ("commit", bool, {"plan": "home@home to 04:00"}, "The day is over"),
     ],
 )
 def test_an_edit_that_cannot_take_effect_is_refused_and_can_be_undone(before, when, words, message):
     thread = Thread().pause(before, when)
-    shown = thread.values["shown"]
+    shown = {key: thread.values[key] for key in words}
     with pytest.raises(tg.InputError, match=message):
         thread.edit(**words).run()
     assert thread.edit(**shown).run() == Thread().run(AT_HOME_BY_DAY)
 
 
-@pytest.mark.parametrize("before", ["recall_memories", "choose_activity", "travel_and_stay"])
+@pytest.mark.parametrize("before", ["draft", "plan_together", "recall_memories", "choose_activity", "travel_and_stay"])
 @pytest.mark.parametrize("planner", ["llm-day", "llm-step"])
 def test_a_model_reads_the_memories_as_they_were_edited(planner, before):
     def answer(call):
@@ -270,3 +285,83 @@ def test_a_plan_can_be_edited_in_the_simulation_but_a_saved_day_is_never_overwri
     with pytest.raises(tg.InputError, match="never overwritten"):
         thread.graph.invoke(None, paused)
     assert tg.load_run(tmp_path / "run").day(6).equals(day)
+
+
+def test_the_manuals_example_edits_a_day_that_the_next_remembers():
+    page = (Path(__file__).parents[2] / "docs" / "tracing.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names := {})
+    assert "(museum)" in names["tomorrow"]["memories"][-1]
+
+
+def test_a_plan_and_a_choice_edited_together_both_take_effect():
+    plan = "shopping@grocery to 11:00, sport@gym to 13:00, leisure@museum to 16:00"
+    story = Thread().pause("travel_and_stay", shopping).edit(plan=plan, until="11:30").story()
+    assert re.search(r"–11:30 shopping at .*–13:00 sport at .*–16:00 leisure at .* museum", story, re.S)
+
+
+def test_an_edited_plan_passes_the_users_nodes_and_a_branch_saves_its_own_table():
+    def no_museums(choices, today):
+        return choices.replace({"category": {"museum": "library"}})
+
+    def libraries(stays, today):
+        return stays.query("category == 'library'")[["agent_id", "place_id"]]
+
+    nodes = [tg.Node(no_museums, "choose_activity"), tg.Node(libraries, "agent_day")]
+    thread = Thread(studio.graphs(nodes=nodes).agent_day).pause("choose_mode", shopping)
+    paused = thread.graph.get_state(thread.config).config
+    assert thread.run()["story"][-1] == "libraries saves: []"
+    story = thread.graph.invoke(None, thread.graph.update_state(paused, {"plan": "leisure@museum to 13:00"}))["story"]
+    assert "'agent_id': 6" in story[-1] and not any(" museum " in line for line in story if "leisure at" in line)
+
+
+@pytest.mark.parametrize(
+    ("graph", "input"), [(studio.agent_day, AT_HOME_BY_DAY), (studio.simulation, {"agents": 1, "days": 1})]
+)
+def test_a_thread_goes_on_once_the_model_stops_refusing(graph, input):
+    refusals = [Raw(status=401, error={"message": "Not now"})]
+    with ModelServer(lambda call: refusals.pop() if refusals and call.kind == "day" else sensible(call)) as server:
+        thread = Thread(graph)
+        with pytest.raises(tg.RunStopped):
+            thread.run(input, planner="llm-day", model="llama", base_url=server.url)
+        assert thread.run()["story"] and server.of_kind("summary")
+
+
+def test_a_forks_inherited_day_opens_for_nothing_unless_its_plugins_differ(week, tmp_path):
+    with ModelServer() as server:
+        run = tg.simulate(agents=8, days=2, planner="llm-day", base_url=server.url, out=tmp_path / "run")
+        forked, calls = tg.fork(run, run.dates[1], out=tmp_path / "fork"), len(server.requests)
+        assert studio.agent_day.invoke({"run": str(forked.path), "days_before": 0})["story"]
+        assert len(server.requests) == calls
+    plugin = {"planner": lambda plans, today: plans}
+    forked = tg.fork(week, week.dates[6], **plugin)
+    with pytest.raises(tg.InputError, match="lived with other plugins"):
+        studio.graphs(**plugin).agent_day.invoke({"run": str(forked.path)})
+    with pytest.raises(tg.InputError, match="leave `scenario` at its default"):
+        studio.agent_day.invoke({"run": str(week.path)}, context={"scenario": "typhoon"})
+
+
+def test_the_simulation_takes_up_no_run_that_would_change_hands(tmp_path, monkeypatch):
+    with ModelServer() as server:
+        options = {"planner": "llm-day", "model": "llama", "base_url": server.url}
+        theirs = tg.simulate(agents=1, days=1, budget=500, price=(0, 0), out=tmp_path / "theirs", **options)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-test")
+        thread = Thread(studio.simulation).pause("draft", bool, {"agents": 1, "days": 1}, **options)
+        with pytest.raises(tg.InputError, match="did not start"):
+            thread.edit(path=str(theirs.path)).run()
+
+
+@pytest.mark.parametrize(
+    ("before", "words", "message"),
+    [
+        ("draft", {"plans": {"0": "home@home to 04:00"}}, "after draft and before agent_day"),
+        ("commit", {"plans": {"0": "home@home to 04:00"}}, "after draft and before agent_day"),
+        ("agent_day", {"joint_plans": {"0": ["a party"]}}, "follow from the plans"),
+        ("agent_day", {"days": 3}, "`days` is 1 for this run"),
+    ],
+)
+def test_the_simulation_refuses_an_edit_that_cannot_take_effect(before, words, message):
+    thread = Thread(studio.simulation).pause(before, bool, {"agents": 3, "days": 1})
+    shown = {key: thread.values[key] for key in words}
+    with pytest.raises(tg.InputError, match=message):
+        thread.edit(**words).run()
+    assert thread.edit(**shown).run()["summary"]["finished"]

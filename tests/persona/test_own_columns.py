@@ -60,3 +60,9 @@ def test_matsim_gets_them_as_attributes(run, tmp_path):
     assert found["income"] == ("java.lang.Double", "0")
     assert found["=note"] == ("java.lang.String", "<b> & co")
     assert "weight" not in found
+
+
+def test_a_blank_leaves_a_column_of_truth_values_one():
+    people = tg.make_personas(agents=3).assign(member=[True, None, False])
+    member = tg.simulate(personas=people, days=1).agents.member
+    assert member.astype("boolean").tolist() == [True, pd.NA, False]

@@ -25,6 +25,14 @@ def late_lunch(run, base):
     assert (run.stays.decided_by == "plugin").sum() == len(retired)
 
 
+def early_birds(run, base):
+    def leaving(each):
+        return each.trips.query("purpose == 'work' and seq == 0").set_index(["agent_id", "date"]).depart
+
+    assert (leaving(base) - leaving(run)).median() == pd.Timedelta(hours=1)
+    assert (run.stays.category == "gym").sum() > (base.stays.category == "gym").sum() + 40
+
+
 def park_instead(run, base):
     parks = run.stays.query("decided_by == 'plugin' and category == 'outdoors'")
     assert (parks.end.dt.strftime("%H:%M") == "18:00").sum() > 5
@@ -69,7 +77,7 @@ def saunas(run, base):
     assert tg.compare(base, run).by_category.loc["sauna", "b"] > 0
 
 
-CHECKS = (late_lunch, park_instead, rainy_days, flu, nearby, sociable, letters, saunas)
+CHECKS = (late_lunch, early_birds, park_instead, rainy_days, flu, nearby, sociable, letters, saunas)
 
 
 @pytest.fixture(scope="module", autouse=True)

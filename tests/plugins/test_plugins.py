@@ -3,6 +3,7 @@
 import inspect
 import json
 import threading
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -12,6 +13,7 @@ import trajllm_graph as tg
 from tests.invariants import assert_feasible, assert_same_tables
 from tests.llm.servers import ModelServer
 from tests.plugins.examples import written
+from trajllm_graph import studio
 from trajllm_graph.cli import trajllm
 from trajllm_graph.settings import Settings
 
@@ -36,7 +38,9 @@ def test_simulate_lists_every_setting_with_its_default():
 @pytest.mark.parametrize("after", ["draft", "respond_to_events", "plan_together", "choose_activity"])
 def test_a_planner_and_a_node_that_change_nothing_leave_the_tables_as_they_were(after):
     options = {"agents": 200, "days": 4, "scenario": "typhoon", "journal": 0}
-    shuffled = tg.Node(lambda plans, today: plans.sample(frac=1, random_state=0), after, name="shuffled")
+    shuffled = tg.Node(
+        lambda plans, today: plans.sort_values("agent_id", ascending=False, kind="stable"), after, name="shuffled"
+    )
     assert_same_tables(tg.simulate(**options), tg.simulate(**options, planner=unchanged, nodes=[shuffled]))
 
 
@@ -62,19 +66,58 @@ def test_a_run_records_its_plugins_and_goes_on_only_with_the_same(tmp_path):
         tg.resume(run.path, days=3)
     with pytest.raises(tg.InputError, match="Give it again"):
         tg.fork(run.path, "2025-04-08")
-    with pytest.raises(tg.InputError, match=r"began with homebound.*fork the run"):
+    with pytest.raises(tg.InputError, match=r"began \(homebound\).*fork the run"):
         tg.resume(run.path, days=3, planner=unchanged)
-    with pytest.raises(tg.InputError, match="none of its own"):
+    with pytest.raises(tg.InputError, match="new to this run"):
         tg.resume(run, days=3, nodes=[tg.Node(unchanged, "draft")])
     assert tg.load_run(run.path).finished
     assert_same_tables(tg.resume(run, days=3), tg.simulate(agents=20, days=3, planner=homebound))
 
 
+def test_a_node_cannot_take_the_name_of_one_of_ours():
+    for name in {*studio.agent_day.nodes, *studio.simulation.nodes, "stays"}:
+        with pytest.raises(tg.InputError, match="name"):
+            tg.Node(unchanged, "draft", name)
+
+
+def test_changed_parameters_are_refused_by_resume():
+    def planner(plans, today, share):
+        return plans.head(share)
+
+    def closed_over(share):
+        return lambda plans, today: plans.head(share)
+
+    for make in (lambda share: partial(planner, share=share), closed_over):
+        run = tg.simulate(agents=2, days=1, planner=make(0))
+        with pytest.raises(tg.InputError, match="not as it was"):
+            tg.resume(run.path, days=2, planner=make(1))
+        assert len(tg.resume(run.path, days=2, planner=make(0)).dates) == 2
+
+
+def test_a_file_and_an_object_reach_the_workers_together(tmp_path, monkeypatch):
+    monkeypatch.setattr("trajllm_graph.persona.population.SHARD_SIZE", 10)
+    run, nodes = tg.simulate(**SMALL, plugin=written("early_birds.py", tmp_path)), [tg.Node(unchanged, "draft")]
+    assert_same_tables(run, tg.fork(run, run.dates[1], nodes=nodes, workers=2))
+
+
+def test_a_fork_can_go_back_to_the_built_in_parts():
+    run = tg.simulate(**SMALL, planner=homebound, nodes=[tg.Node(unchanged, "draft")])
+    forked = tg.fork(run, run.dates[0], planner="survey", nodes=[])
+    assert (forked.settings.planner, forked.plugged_in) == ("survey", {})
+    assert_same_tables(forked, tg.simulate(**SMALL))
+
+
+def test_a_plugin_that_fails_at_once_leaves_no_folder(tmp_path):
+    with pytest.raises(AttributeError):
+        tg.simulate(**SMALL, planner=lambda plans, _: plans.oops, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
 def test_an_edited_plugin_file_is_refused_by_resume_and_taken_by_fork(tmp_path):
-    (file := tmp_path / "mine.py").write_text("SHARE = 0\ndef planner(plans, today):\n    return plans.head(SHARE)\n")
+    (file := tmp_path / "mine.py").write_text("SHARE = 0,\ndef planner(plans, today):\n    return plans.head(*SHARE)\n")
     run = tg.simulate(**SMALL, plugin=file, out=tmp_path / "run")
     file.write_text(file.read_text().replace("= 0", "= 3"))
-    with pytest.raises(tg.InputError, match=r"mine\.py, whose name or code was different"):
+    with pytest.raises(tg.InputError, match=r"began \(mine\.py\)"):
         tg.resume(run.path, days=3, plugin=file)
     forked = tg.fork(run.path, "2025-04-08", plugin=file)
     assert forked.manifest["plugins_before_fork"] == run.manifest["plugins"] != forked.manifest["plugins"]
@@ -118,6 +161,10 @@ def test_the_commands_take_a_plugin_and_an_ablation(tmp_path, monkeypatch):
         ({"planner": lambda plans, _: plans.assign(until=7)}, "HH:MM"),
         ({"planner": lambda plans, _: plans.assign(category="resturant")}, "Did you mean 'restaurant'"),
         ({"planner": lambda plans, _: plans.assign(agent_id=999)}, "Agent 999 is not among"),
+        ({"planner": lambda plans, _: plans[::-1]}, "Agent 0 has sleep until 04:00, and then .*tg.with_entries"),
+        ({"planner": lambda plans, _: plans.assign(start="05:00")}, "Changing `start` does nothing"),
+        ({"planner": lambda plans, today: today.yesterday("typo")}, "No node named 'typo'"),
+        ({"nodes": [tg.Node(lambda choices, _: choices[1:], "choose_activity", "drop")]}, "one row for each choice"),
         ({"planner": tg.Planner}, "a function or a tg.Planner object"),
         ({"planner": "plugin"}, "give --plugin"),
         ({"destinations": lambda options, _: -options.km}, "weight of 0 or more"),
@@ -125,7 +172,6 @@ def test_the_commands_take_a_plugin_and_an_ablation(tmp_path, monkeypatch):
         ({"embeddings": len}, "LangChain Embeddings"),
         ({"nodes": [unchanged]}, r"tg\.Node"),
         ({"nodes": [tg.Node(unchanged, "draft")] * 2}, "same name"),
-        ({"nodes": [tg.Node(unchanged, "draft", "commit")]}, "cannot be named 'commit'"),
         ({"nodes": [tg.Node(lambda *_: 3, "agent_day", "count")]}, "The node count: Return a DataFrame or None"),
         ({"plugin": "no_such_plugin"}, "No plugin no_such_plugin"),
         ({"plugin": "json"}, "defines none of"),

@@ -1,14 +1,17 @@
 """Runs and cities that released versions wrote. Never regenerate a fixture: add one for each new format version."""
 
 import json
+import tomllib
 from pathlib import Path
 
 import pytest
 
 import trajllm_graph as tg
 from tests.invariants import assert_feasible
+from trajllm_graph.destination.parameters import Parameters
 
 RUN_V1 = Path(__file__).parents[1] / "fixtures" / "run-v1"  # of a made-up town, and without its Chroma store
+RUN_V2 = RUN_V1.with_name("run-v2")  # of the same town, with a category, a persona column and a node of its own
 
 
 def test_a_version_1_run_opens_whole():
@@ -44,3 +47,22 @@ def test_a_version_1_city_opens_and_simulates():
     city = tg.load_city(RUN_V1 / "city")
     assert (len(city.places), city.timezone) == (58, "Europe/Helsinki")
     assert_feasible(tg.simulate(city, agents=30, days=2, journal=0))
+
+
+def test_a_version_1_citys_parameters_keep_their_values_under_their_new_names():
+    stored = tomllib.loads((RUN_V1 / "city" / "destinations.toml").read_text(encoding="utf-8"))
+    read = Parameters.of(tg.load_city(RUN_V1 / "city"))
+    renamed = read.physical.size_exponent, read.physical.return_weight, read.physical.anchor_decay, read.detour
+    assert renamed == (*map(stored["physical"].get, ("fame", "loyalty", "heading_decay")), stored["pull"])
+
+
+def test_a_version_2_run_opens_whole_and_goes_on_with_its_node(tmp_path):
+    def outings(stays, today):  # the run has the hash of this very text
+        return stays[stays.category != "home"].groupby("agent_id").size().reset_index(name="outings")
+
+    run = tg.load_run(RUN_V2)
+    assert (len(run.stays), len(run.trips), len(run.read("outings")), run.agents.income.sum()) == (323, 62, 25, 66)
+    assert (run.stays.category == "sauna").sum() == 6 and len(run.memories(0)) == 4
+    longer = tg.resume(run.save(tmp_path / "run"), days=5, nodes=[tg.Node(outings, "agent_day")])
+    assert_feasible(longer)
+    assert longer.read("outings").date.nunique() == 5

@@ -116,8 +116,9 @@ def test_nothing_sends_a_child_to_a_bar(plugin):
 def test_a_planner_of_nonsense_still_gives_feasible_days(seed):
     def nonsense(plans, today):
         rng, count = np.random.default_rng([seed, today.date.day]), 8 * len(today.agents)
-        words = {"activity": Activity.labels(), "category": Category.labels(), "until": today.day.labels}
+        words = {"activity": Activity.labels(), "category": Category.labels()}
         columns = {name: rng.choice(values, count) for name, values in words.items()}
+        columns["until"] = today.day.labels[np.sort(rng.integers(1, 1441, (count // 8, 8))).ravel()]
         return pd.DataFrame({"agent_id": np.repeat(today.agents.agent_id.to_numpy(), 8), **columns})
 
     assert_feasible(

@@ -165,6 +165,8 @@ def _print_summary(finished: "Run", where: str, seconds: float) -> None:
     click.echo(f"\nSimulated {who} for {days}, in {seconds:.1f} s.")
     click.echo(f"{facts['trips']:,} trips: {facts['trips_per_day']} a person a day, {facts['km_per_day']} km; {modes}.")
     click.echo(f"Choices that were not feasible, and were repaired: {facts['repairs']:,}.")
+    if plugged := [seam for seam in finished.plugged_in if seam != "module"]:
+        click.echo(f"Plugged in: {', '.join(plugged)}.")
     if facts["model"]:
         settings = finished.settings
         print_usage(settings.model if settings.uses_model else settings.embeddings, facts["model"])

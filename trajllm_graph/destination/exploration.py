@@ -127,7 +127,7 @@ class Explorer:
                 self._scan(request, race, part, proposals.in_reach[part], patience)
 
     def _scan(self, request: Request, race: Race, late: np.ndarray, boxes: Boxes, since: np.ndarray) -> None:
-        """Clocks have no memory, so each place's can start afresh where the proposals stopped."""
+        """Draw a clock for every place. An exponential is memoryless, so each starts where the proposals stopped."""
         box, places = self.grid.contents(boxes, request.category[late])
         permitted = race.permitted(late[box], places)
         chooser, places = late[box[permitted]], places[permitted]

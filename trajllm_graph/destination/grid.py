@@ -1,7 +1,8 @@
 """An index that totals, draws from and lists the places of a category inside any square, at a cost free of its size.
 
-Each place holds a whole number of tickets, enough to cover its attraction. Each category has a grid whose lines
-are closest where its places are, with a summed-area table of tickets. Tickets are numbered row by row.
+A place's attraction is rounded up to whole units, called tickets, so that a draw is a random integer. Each
+category has a grid whose lines are closest where its places are, with a summed-area table of tickets, which are
+numbered row by row.
 """
 
 from dataclasses import dataclass

@@ -28,7 +28,7 @@ def require_choices(choices: int, where: str) -> None:
 
 
 class Likelihood:
-    """The likelihood of up to `most` choices. Far, unknown venues are sampled, each standing for others, to keep a fit quick.
+    """The likelihood of up to `most` choices. Far, unknown venues are sampled and weighted, to keep a fit quick.
 
     A file lists a venue only because somebody went there, which makes unpopular ones look like sure choices.
     `for_a_city` undoes that, by leaving out the venues that neither the chooser has yet visited nor anyone else ever.
@@ -73,7 +73,7 @@ class Likelihood:
 
 
 def _surprise(utility: Utility, block: tuple[Weigher, np.ndarray, np.ndarray]) -> np.ndarray:
-    """The negative log-likelihood of each choice in a block, which is a weigher, the chosen options and their weights."""
+    """The negative log-likelihood of each choice. A block is a weigher, the chosen options and their weights."""
     weigher, chosen, stands_for = block
     weight = weigher.weights(utility)
     return np.log(np.add.reduceat(weight * stands_for, weigher.starts)) - np.log(weight[chosen])

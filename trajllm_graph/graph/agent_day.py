@@ -47,19 +47,25 @@ def add_agent_day(
     find_today: FindToday,
     layers: Sequence[Layer],
 ) -> None:
-    """Add the day, from `recall_memories` to `prune_memory`. `extra` nodes follow `choose_activity`."""
-    ours = recall_memories, choose_activity, physical_destination, llm_destination, choose_mode, travel_and_stay
-    add_nodes(graph, {node.__name__: node for node in (*ours, summarize_memory, prune_memory)}, find_today, layers)
-    add_nodes(graph, {node.name: on_choices(node) for node in extra}, find_today, layers)
-    choosing = ["recall_memories", "choose_activity", *(node.name for node in extra)]
-    for node, then in pairwise(choosing):
+    """Add the day, from `recall_memories` to `prune_memory`. `extra` are the user's nodes."""
+    choosing = choosing_nodes(extra)
+    going = physical_destination, llm_destination, choose_mode, travel_and_stay, summarize_memory, prune_memory
+    nodes = {"recall_memories": recall_memories, **choosing, **{node.__name__: node for node in going}}
+    add_nodes(graph, nodes, find_today, layers)
+    for node, then in pairwise(["recall_memories", *choosing]):
         graph.add_edge(node, then)
-    graph.add_conditional_edges(choosing[-1], needs_destination)
+    graph.add_conditional_edges([*choosing][-1], needs_destination)
     graph.add_edge("physical_destination", "choose_mode")
     graph.add_edge("llm_destination", "choose_mode")
     graph.add_edge("choose_mode", "travel_and_stay")
     graph.add_conditional_edges("travel_and_stay", day_goes_on)
     graph.add_edge("summarize_memory", "prune_memory")
+
+
+def choosing_nodes(extra: Sequence[plugins.Node]) -> dict[str, Node]:
+    """`choose_activity`, and the extra nodes that follow it."""
+    theirs = {node.name: on_choices(node) for node in extra if node.after == "choose_activity"}
+    return {"choose_activity": choose_activity, **theirs}
 
 
 @lru_cache(maxsize=8)
@@ -88,7 +94,7 @@ def recall_memories(state: AgentDay, today: Today) -> Update:
     journaled = rows[today.world.journaled[rows]].tolist()
     changes = {int(today.people.agent_id[row]): Changes(accesses=accessed(today.recall(row))) for row in journaled}
     return write_changes(changes) | {
-        "position": vars(waking(state, today)),
+        "position": vars(_execution(state, today).begin(rows, today.start_place[rows])),
         "choice": vars(NO_CHOICE),
         "unplaced": vars(NO_CHOICE),
         "revisions": np.zeros(len(rows), int),
@@ -173,11 +179,6 @@ def prune_memory(state: AgentDay, today: Today) -> Update:
     for agent_id, each in changes.items():
         each.pruned = today.journal.faded(agent_id, each, today.date)
     return write_changes(changes)
-
-
-def waking(state: State, today: Today) -> Position:
-    rows = np.asarray(state["rows"])
-    return _execution(state, today).begin(rows, today.start_place[rows])
 
 
 def stays_so_far(state: State) -> Stays:

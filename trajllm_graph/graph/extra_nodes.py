@@ -12,7 +12,7 @@ from trajllm_graph.runs.stays import Stays
 from trajllm_graph.runs.tables import to_frame
 from trajllm_graph.schedule.progress import Choice, Position
 from trajllm_graph.schedule.schedule import Schedule
-from trajllm_graph.schedule.text import entry_table, read_table, with_table
+from trajllm_graph.schedule.tables import as_meant, entry_table, read_table, with_table
 from trajllm_graph.today import Today
 from trajllm_graph.vocabulary import Decider
 
@@ -38,8 +38,9 @@ def on_choices(node: plugins.Node) -> Node:
         table = entry_table(fresh.row, fresh.activity, fresh.category, now, fresh.until, today.constraints)
         with blamed_on(f"The node {node.name}"):
             rows, *values = read_table(node.function(table, today), today.constraints)
-            if len(set(rows)) < len(rows) or not np.isin(rows, fresh.row).all():
-                raise InputError("Return at most one row for each agent that it was given.")
+            if not np.array_equal(np.sort(rows), fresh.row):
+                raise InputError("Return one row for each choice. To cancel one, make its activity and category home.")
+        values[-1] = as_meant(rows, values[-1], fresh.until[np.searchsorted(fresh.row, rows), None], today.day)
         return {"choice": vars(choice.changed(rows, values, Decider.PLUGIN, today.people))}
 
     return run
@@ -53,7 +54,7 @@ def on_stays(node: plugins.Node) -> Node:
         if not isinstance(table, pd.DataFrame):
             raise InputError(f"The node {node.name}: Return a DataFrame or None, not {type(table).__name__}.")
         table = table.reset_index(drop=not any(table.index.names) or set(table.index.names) <= set(table))
-        table.assign(date=today.date).to_parquet(stored := io.BytesIO(), index=False)
+        table.assign(date=table.get("date", today.date)).to_parquet(stored := io.BytesIO(), index=False)
         return {"tables": state["tables"] | {node.name: stored.getvalue()}}
 
     return run

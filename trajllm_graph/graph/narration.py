@@ -17,10 +17,9 @@ from trajllm_graph.vocabulary import AT_HOME, NONE, NOWHERE, Activity, Decider, 
 
 
 class NarratedDay(AgentDay, total=False):
-    morning: list[str]  # how the day was planned, with which the story begins
     story: Lines
     memories: list[str]
-    plan: str  # the rest of the day
+    plan: str | None  # the rest of the day
     activity: str | None  # these three are the pending choice
     category: str | None
     until: str | None
@@ -80,7 +79,7 @@ def planned(state: State, today: Today, row: int) -> str:
 def commitments_in_words(state: State, today: Today, row: int) -> list[str]:
     """An agent's joint plans and curfews. Being home by night goes without saying."""
     held, clock = Commitments.of(state["commitments"]), today.day.labels
-    own = held[(held.row == row) & ((held.decided_by != Decider.SURVEY) | (held.joint != NONE))]
+    own = held[(held.row == row) & held.special]
     company = _company(today, row, held.row, held.joint, own.joint)
     return [
         f"{clock[own.start[i]]}–{clock[own.end[i]]} {_what(today, own.activity[i], own.place[i])}{company[i]}"
@@ -114,8 +113,7 @@ def _with_reasons(line: str, state: State, update: Update) -> list[str]:
 
 
 def _tell_recall(state: State, update: Update, today: Today) -> list[str]:
-    recalled = [f"Recalls {len(changes.accesses)} memories." for changes in read_changes(update).values()]
-    return [*state.get("morning", ()), *recalled]
+    return [f"Recalls {len(changes.accesses)} memories." for changes in read_changes(update).values()]
 
 
 def _tell_choice(state: State, update: Update, today: Today) -> list[str]:

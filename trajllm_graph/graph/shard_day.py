@@ -6,7 +6,7 @@ Every node but `commit` only returns changes. A user's extra nodes go between th
 """
 
 import contextvars
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
@@ -27,6 +27,7 @@ from trajllm_graph.graph.state import (
     FindToday,
     Graph,
     Layer,
+    Node,
     ShardDay,
     State,
     Update,
@@ -38,7 +39,7 @@ from trajllm_graph.planners.protocol import Plans
 from trajllm_graph.scenario.responses import gather_crowds, respond
 from trajllm_graph.schedule.commitments import Commitments, Planning
 from trajllm_graph.schedule.schedule import Schedule
-from trajllm_graph.schedule.text import with_table
+from trajllm_graph.schedule.tables import with_table
 from trajllm_graph.today import Outcome, Today
 from trajllm_graph.together.meetings import plan_meetings
 from trajllm_graph.together.outings import plan_households
@@ -47,42 +48,36 @@ from trajllm_graph.vocabulary import NONE, NOWHERE, Decider
 STEPS_PER_AGENT = 10_000  # agents that wait for a model take steps of their own
 
 
-def add_shard_day(
-    graph: Builder,
-    extra: Sequence[plugins.Node],
-    find_today: FindToday,
-    layers: Sequence[Layer],
-    until: str = "commit",
-) -> None:
-    """Add the day, from `draft` to `commit`, or only up to the node `until` and the extra nodes that follow it."""
-    order = []
+def nodes_of_day(extra: Sequence[plugins.Node], until: str = "commit") -> dict[str, Node]:
+    """The day's nodes in order, or only those up to `until` and the extra nodes that follow it."""
+    nodes: dict[str, Node] = {}
     for ours in (draft, respond_to_events, plan_together, agent_day, commit):
         as_node = on_stays if ours is agent_day else on_plans
-        theirs = {node.name: as_node(node) for node in extra if node.after == ours.__name__}
-        add_nodes(graph, {ours.__name__: ours}, find_today, layers)
-        add_nodes(graph, theirs, find_today, layers)
-        order += [ours.__name__, *theirs]
+        nodes |= {ours.__name__: ours} | {node.name: as_node(node) for node in extra if node.after == ours.__name__}
         if ours.__name__ == until:
             break
-    for node, then in pairwise(order):
+    return nodes
+
+
+def add_in_order(graph: Builder, nodes: Mapping[str, Node], find_today: FindToday, layers: Sequence[Layer]) -> None:
+    add_nodes(graph, nodes, find_today, layers)
+    for node, then in pairwise(nodes):
         graph.add_edge(node, then)
 
 
 @lru_cache(maxsize=8)
 def shard_day_graph(
-    extra: tuple[plugins.Node, ...] = (), layers: tuple[Layer, ...] = (), until: str = "commit", state: type = ShardDay
+    extra: tuple[plugins.Node, ...] = (), layers: tuple[Layer, ...] = (), until: str = "commit"
 ) -> Graph:
-    graph: Builder = StateGraph(state, Today)
-    add_shard_day(graph, extra, from_context, layers, until)
+    graph: Builder = StateGraph(ShardDay, Today)
+    add_in_order(graph, nodes_of_day(extra, until), from_context, layers)
     graph.add_edge(START, "draft")
     return graph.compile(name="shard_day", checkpointer=False)
 
 
-def with_agent_day_inside(graph: Graph, extra: Sequence[plugins.Node]) -> Graph:
+def with_agent_day_inside(graph: Graph, extra: tuple[plugins.Node, ...]) -> Graph:
     """Declare the subgraph that the `agent_day` node runs, so that Studio can draw it and step into it."""
-    graph.nodes["agent_day"].subgraphs = [
-        agent_day_graph(tuple(node for node in extra if node.after == "choose_activity"))
-    ]
+    graph.nodes["agent_day"].subgraphs = [agent_day_graph(extra)]
     return graph
 
 
@@ -137,7 +132,7 @@ def plan_together(state: ShardDay, today: Today) -> Update:
 def agent_day(state: ShardDay, today: Today) -> Update:
     """Everyone who has not yet lived the day does so, as one cohort. Each traced agent is a cohort of its own."""
     layers = (summarizing_early,) if today.asking.any() else ()
-    graph = agent_day_graph(tuple(today.world.plugins.after("choose_activity")), layers)
+    graph = agent_day_graph(today.world.plugins.nodes, layers)
     done = [row for cohort in state["lived"] for row in cohort["rows"]]
 
     def live(rows: np.ndarray, graph: Any = graph) -> Update:

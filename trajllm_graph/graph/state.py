@@ -15,7 +15,6 @@ from langgraph.runtime import Runtime
 from pydantic import TypeAdapter
 from typing_extensions import TypedDict  # Pydantic, and so Studio's form, needs this one before Python 3.12
 
-from trajllm_graph.errors import InputError
 from trajllm_graph.memory.record import Changes
 from trajllm_graph.runs.stays import Stays
 from trajllm_graph.today import Today
@@ -99,7 +98,4 @@ def add_nodes(graph: Builder, nodes: Mapping[str, Node], find_today: FindToday, 
     for name, node in nodes.items():
         for layer in layers:
             node = layer(name, node)
-        try:
-            graph.add_node(name, partial(run, node), input_schema=graph.state_schema)
-        except ValueError as error:
-            raise InputError(f"A node cannot be named {name!r}: {error}") from None
+        graph.add_node(name, partial(run, node), input_schema=graph.state_schema)

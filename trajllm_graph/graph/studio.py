@@ -4,7 +4,7 @@ A thread's state says which world it is in, so it goes on as it began, whatever 
 """
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Protocol
 
 import numpy as np
@@ -16,8 +16,8 @@ from typing_extensions import TypedDict
 
 from trajllm_graph import plugins
 from trajllm_graph.errors import InputError, blamed_on
-from trajllm_graph.graph.agent_day import add_agent_day, waking
-from trajllm_graph.graph.edits import editable, edited_words, with_plans
+from trajllm_graph.graph.agent_day import add_agent_day
+from trajllm_graph.graph.edits import editable, editable_plan, edited_words, with_plans
 from trajllm_graph.graph.narration import (
     NarratedDay,
     commitments_in_words,
@@ -27,14 +27,15 @@ from trajllm_graph.graph.narration import (
     shown,
     tell_planning,
 )
-from trajllm_graph.graph.shard_day import add_shard_day, cohort_of, shard_day_graph, with_agent_day_inside
+from trajllm_graph.graph.shard_day import add_in_order, cohort_of, nodes_of_day, with_agent_day_inside
 from trajllm_graph.graph.state import Graph, Lines, Lived, Node, ShardDay, State, Update
-from trajllm_graph.schedule.progress import NO_CHOICE
+from trajllm_graph.schedule.progress import NO_CHOICE, Position
 from trajllm_graph.schedule.schedule import Schedule
 from trajllm_graph.settings import DEFAULT_MODEL, Destinations, Planner, validated
 from trajllm_graph.today import Today
 
 PLANS_SHOWN = 100  # of each shard
+_NO_PLANS = shown({"plans": {}, "joint_plans": {}})
 
 
 class StudioContext(BaseModel, frozen=True):
@@ -75,6 +76,8 @@ class AgentState(NarratedDay, AgentInput, total=False):
     world: dict[str, Any]  # the context and input that decide the people and the city
     history: list[dict[str, Any]]  # the days lived on this thread, each a `Lived` with its `agent` and `days_before`
     session: str  # one for each day, so that each has a budget of its own
+    opened: dict[str, Any]  # the input and the world as the day began
+    planned_as: dict[str, Any]  # the agent's schedule as each planning node was given it
     reminder: list[str] | None  # the memories as a person edited them
 
 
@@ -98,11 +101,7 @@ class SimulationState(ShardDay, SimulationInput, SimulationOutput, total=False):
     shard: int
     plans: dict[str, str]  # by agent id, in words
     joint_plans: dict[str, list[str]]
-
-
-class Morning(ShardDay, total=False):
-    row: int  # the agent whose story is told
-    story: Lines
+    shown: dict[str, Any]
 
 
 class Simulator(Protocol):
@@ -126,6 +125,48 @@ class Simulator(Protocol):
         """The `shard` and `days_done` after the one that was just committed."""
 
 
+class OneAgentsPlanning:
+    """A layer that runs a shard's planning nodes while the state holds only one agent's part of their result.
+
+    The rest follows from `Today` and the agent's edits, so it is cached here and computed again if it is missing.
+    """
+
+    def __init__(self, nodes: Mapping[str, Node]) -> None:
+        self._nodes = nodes
+        self._last: tuple[bytes, State] = b"", {}
+
+    def __call__(self, name: str, node: Node) -> Node:
+        def run(state: State, today: Today) -> Update:
+            (row,), given = state["rows"], _plain(state["schedule"]) if name != "draft" else None
+            before = self._with_own(self._after(state, state["planned_as"], today), row, given)
+            after = {**before, **(update := node(before, today))}
+            self._last = self._key(state, planned_as := state["planned_as"] | {name: given}), after
+            story = [introduce(today, row)] * (name == "draft") + tell_planning(name, before, update, today, row)
+            words = shown(state["shown"] | {"plan": planned(after, today, row), "memories": state["memories"]})
+            return cohort_of(after, np.array([row])) | words | {"planned_as": planned_as, "story": story}
+
+        return run
+
+    def _after(self, state: State, planned_as: Mapping[str, Any], today: Today) -> State:
+        key, shard = self._last
+        if key != self._key(state, planned_as):
+            shard = {}
+            for name in (name for name in self._nodes if name in planned_as):
+                shard = self._with_own(shard, state["rows"][0], planned_as[name])
+                shard = {**shard, **self._nodes[name](shard, today)}
+        return shard
+
+    def _key(self, state: State, planned_as: Mapping[str, Any]) -> bytes:
+        return orjson.dumps([state["session"], state["reminder"], planned_as])
+
+    def _with_own(self, shard: State, row: int, own: Any) -> State:
+        if own is None:
+            return shard
+        schedule = Schedule.of(shard["schedule"]).copy()
+        schedule[row : row + 1] = Schedule.of(own)
+        return {**shard, "schedule": vars(schedule)}
+
+
 def context_of(state: State) -> StudioContext:
     """The thread's context. It is checked again, since a caller can edit the state."""
     return validated(StudioContext, state["world"], "Context")
@@ -133,47 +174,48 @@ def context_of(state: State) -> StudioContext:
 
 def agent_day_graph(simulator: Simulator) -> Graph:
     """One agent's day. Run again, a thread goes on to the agent's next day."""
-    planning = shard_day_graph(simulator.nodes, (_told,), "plan_together", Morning)
 
     def meet_agent(state: AgentState, runtime: Runtime[StudioContext]) -> Update:
-        """Find the agent, and plan the morning of its shard."""
+        """Find the agent and its day."""
         world = _world(state, runtime, ("run", "personas", "agents"))
         goes_on = world == state.get("world")
         day = simulator.choose_day({**state, "world": world})
         history = [each for each in state["history"] if each["days_before"] < day["days_before"]] if goes_on else []
         opening = day | {"world": world, "history": history, "session": uuid.uuid4().hex, "date": None}
         today = simulator.agents_morning({**state, **opening})
-        row = today.row_of(day["agent"])
-        morning = planning.invoke({"row": row, "story": [introduce(today, row)]}, context=today)
-        cohort = cohort_of(morning, np.array([row]))
-        words: Update = {
-            "plan": planned(morning, today, row),
-            "memories": [],
-            "activity": None,
-            "category": None,
-            "until": None,
-        }
-        fresh = {"position": vars(waking(cohort, today)), "choice": vars(NO_CHOICE), "steps": None, "reminder": None}
-        return opening | cohort | shown(words) | fresh | {"morning": morning["story"], "story": None, "synthetic": True}
+        rows, words = (
+            np.array([today.row_of(day["agent"])]),
+            Update(memories=[], plan=None, activity=None, category=None, until=None),
+        )
+        position = Position.at(rows, today.start_place[rows], 0)
+        fresh: Update = {"rows": rows, "position": vars(position), "choice": vars(NO_CHOICE), "planned_as": {}}
+        fresh["opened"] = _inputs({**state, **opening})
+        return opening | fresh | shown(words) | dict.fromkeys(("story", "steps", "reminder")) | {"synthetic": True}
+
+    def morning(state: State, _: Any) -> Today:
+        _check_unchanged(state)
+        return simulator.agents_morning(state)
 
     def commit(state: AgentState) -> Update:
         """Keep the day, with any edits, for the thread's next one."""
+        _check_unchanged(state)
         edited_words(state)
         lived = {key: state[key] for key in (*Lived.__annotations__, "agent", "days_before")}  # type: ignore[literal-required]
-        stored = orjson.loads(orjson.dumps(lived, default=np.ndarray.tolist))
+        stored = _plain(lived)
         update = {"history": [*state["history"], stored], "days_before": stored["days_before"] + 1}
         if not any(node.after == "agent_day" for node in simulator.nodes):
             return update
-        tables = simulator.agents_morning({**state, **update}).last_tables
+        tables = simulator.agents_morning({**state, **update, "session": uuid.uuid4().hex}).last_tables
         return update | {
             "story": [_rows_of(name, table.to_pandas(), stored["agent"]) for name, table in tables.items()]
         }
 
     graph = StateGraph(AgentState, StudioContext, input_schema=AgentInput, output_schema=AgentOutput)
     graph.add_node(meet_agent, input_schema=AgentState).add_node(commit, input_schema=AgentState)
-    on_choices = [node for node in simulator.nodes if node.after == "choose_activity"]
-    add_agent_day(graph, on_choices, lambda state, _: simulator.agents_morning(state), (narrated, editable))
-    graph.add_edge(START, "meet_agent").add_edge("meet_agent", "recall_memories")
+    planning = nodes_of_day(simulator.nodes, until="plan_together")
+    add_in_order(graph, planning, morning, (OneAgentsPlanning(planning), editable_plan))
+    add_agent_day(graph, simulator.nodes, morning, (narrated, editable))
+    graph.add_edge(START, "meet_agent").add_edge("meet_agent", "draft").add_edge([*planning][-1], "recall_memories")
     graph.add_edge("prune_memory", "commit").add_edge("commit", END)
     return graph.compile(name="agent_day")
 
@@ -184,25 +226,41 @@ def simulation_graph(simulator: Simulator) -> Graph:
     def create_population(state: SimulationState, runtime: Runtime[StudioContext]) -> Update:
         world = _world(state, runtime, ())
         created = simulator.create_run({**state, "world": world})
-        return created | {"world": world, "days_done": 0, "shard": 0, "out": None}
+        return created | {"world": world, "days_done": 0, "shard": 0, "out": None} | _NO_PLANS
 
     def simulate_day(state: SimulationState) -> Update:
         """Begin a shard's day."""
-        return {"lived": [], "plans": {}, "joint_plans": {}}
+        _edited_plans(state)
+        return {"lived": []}
 
     def advancing(name: str, node: Node) -> Node:
-        return (lambda state, today: node(state, today) | simulator.next_shard(state)) if name == "commit" else node
+        return (
+            (lambda state, today: node(state, today) | simulator.next_shard(state) | _NO_PLANS)
+            if name == "commit"
+            else node
+        )
 
     def more_days(state: SimulationState) -> Literal["simulate_day", "__end__"]:
         return "simulate_day" if state["days_done"] < (state["days"] or 0) else END  # type: ignore[return-value]
 
     graph = StateGraph(SimulationState, StudioContext, input_schema=SimulationInput, output_schema=SimulationOutput)
     graph.add_node(create_population).add_node(simulate_day)
-    add_shard_day(graph, simulator.nodes, lambda state, _: simulator.shards_morning(state), (_in_words, advancing))
+    add_in_order(
+        graph, nodes_of_day(simulator.nodes), lambda state, _: simulator.shards_morning(state), (_in_words, advancing)
+    )
     graph.add_edge(START, "create_population").add_edge("create_population", "simulate_day")
     graph.add_edge("simulate_day", "draft")
     graph.add_conditional_edges("commit", more_days)
     return with_agent_day_inside(graph.compile(name="simulation"), simulator.nodes)
+
+
+def _inputs(state: State) -> dict[str, Any]:
+    return {name: state.get(name) for name in (*AgentInput.__annotations__, "world")}
+
+
+def _check_unchanged(state: State) -> None:
+    for name in (name for name, value in _inputs(state).items() if value != state["opened"][name]):
+        raise InputError(f"`{name}` cannot change during a day. Undo that, and give it as the input of a new run.")
 
 
 def _world(state: State, runtime: Runtime[StudioContext], inputs: Sequence[str]) -> dict[str, Any]:
@@ -211,40 +269,40 @@ def _world(state: State, runtime: Runtime[StudioContext], inputs: Sequence[str])
     return StudioContext().model_dump() | state.get("world", {}) | context | {name: state.get(name) for name in inputs}
 
 
-def _told(name: str, node: Node) -> Node:
-    def run(state: State, today: Today) -> Update:
-        update = node(state, today)
-        return update | {"story": tell_planning(name, state, update, today, state["row"])}
-
-    return run
-
-
 def _in_words(name: str, node: Node) -> Node:
     """The layer that shows a shard's plans in words until the day is lived, and applies edits to them."""
 
     def run(state: State, today: Today) -> Update:
-        edits = _edited_plans(state, today) if state["plans"] else {}
-        if edits and state["lived"]:
-            raise InputError("This day has been lived, so its plans cannot be changed. Go back to before agent_day.")
+        edits = {}
+        if edited := {today.row_of(int(agent)): plan for agent, plan in _edited_plans(state).items()}:
+            with blamed_on("plans"):
+                schedule = with_plans(Schedule.of(state["schedule"]), np.arange(len(today.people)), edited, today)
+            edits["schedule"] = vars(schedule)
         update = edits | node({**state, **edits}, today)
         if "schedule" not in update:
             return update
         now, ids = {**state, **update}, enumerate(map(str, today.people.agent_id[:PLANS_SHOWN]))
         words = {agent: (planned(now, today, row), commitments_in_words(now, today, row)) for row, agent in ids}
         joint = {agent: fixed for agent, (_, fixed) in words.items() if fixed}
-        return update | {"plans": {agent: plan for agent, (plan, _) in words.items()}, "joint_plans": joint}
+        return update | shown({"plans": {agent: plan for agent, (plan, _) in words.items()}, "joint_plans": joint})
 
     return run
 
 
-def _edited_plans(state: State, today: Today) -> Update:
-    rows = {today.row_of(int(agent)): plan for agent, plan in state["plans"].items()}
-    if not (edited := {row: plan for row, plan in rows.items() if plan != planned(state, today, row)}):
-        return {}
-    with blamed_on("plans"):
-        return {
-            "schedule": vars(with_plans(Schedule.of(state["schedule"]), np.arange(len(today.people)), edited, today))
-        }
+def _edited_plans(state: State) -> dict[str, str]:
+    """By agent id, the plans that are no longer as they were shown."""
+    before = state["shown"]
+    if state["joint_plans"] != before["joint_plans"]:
+        raise InputError("`joint_plans` follow from the plans. Undo that edit, and edit `plans` before plan_together.")
+    edited = {agent: plan for agent, plan in state["plans"].items() if plan != before["plans"].get(agent)}
+    if edited and (not before["plans"] or state["lived"]):
+        raise InputError("`plans` can be edited after draft and before agent_day. Undo that edit here.")
+    return edited
+
+
+def _plain(value: Any) -> Any:
+    """With lists for arrays."""
+    return orjson.loads(orjson.dumps(value, default=np.ndarray.tolist))
 
 
 def _rows_of(name: str, table: Any, agent: int) -> str:

@@ -110,7 +110,7 @@ def in_cohorts(live: Callable[..., Update], rows: np.ndarray, today: Today) -> l
     traces = _TRACES.get()
     if not (traces and traces.rows and today.llm):
         return [live(rows)] if len(rows) else []
-    graph = agent_day_graph(tuple(today.world.plugins.after("choose_activity")), (narrated,), NarratedDay)
+    graph = agent_day_graph(today.world.plugins.nodes, (narrated,), NarratedDay)
     alone = partial(live, graph=graph.with_config(run_name="live_day"))
     with ThreadPoolExecutor(2 * today.world.settings.concurrency, "traced") as threads:
         singles = [threads.submit(traces.run_job, row, partial(alone, np.array([row]))) for row in traces.rows]

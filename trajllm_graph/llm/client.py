@@ -118,6 +118,10 @@ class Llm:
             self._stopped = self._stopped or cause
         self._throttle.close()
 
+    @property
+    def stopped(self) -> bool:
+        return self._stopped is not None
+
     def close(self) -> None:
         """Wait for the calls in flight, so that what was paid for is recorded."""
         self._throttle.close()

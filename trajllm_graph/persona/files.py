@@ -89,9 +89,10 @@ def _unquoted(text: pd.Series) -> pd.Series:
 
 
 def _own_column(cells: pd.DataFrame, name: str) -> np.ndarray | pd.Series:
-    """A user's own column: as truth values or numbers if every cell is one, and otherwise as text."""
-    if cells[name].str.lower().isin(["true", "false"]).all():
-        return booleans(cells, name)
+    """A user's own column: as truth values or numbers if every filled cell is one, and otherwise as text."""
+    truths = cells[name].str.lower().map({"true": True, "false": False})
+    if truths.notna().any() and (truths.notna() | (cells[name] == "")).all():
+        return truths.astype(bool if truths.notna().all() else "boolean")
     if not cells[name].str.contains(_CODE).any():
         with suppress(InputError):
             values = numbers(cells, name, np.nan)

@@ -53,7 +53,7 @@ def facts(today: Today, row: int) -> dict[str, Any]:
 
 def facts_now(agent: Agent) -> dict[str, Any]:
     """`facts`, with the time, the place, a failed choice and the commitments ahead."""
-    today, held = agent.today, agent.commitments[agent.commitments.decided_by != Decider.SURVEY]
+    today, held = agent.today, agent.commitments[agent.commitments.special]
     what = [
         "stay home" if activity == NONE else doing(activity, category, today.city.categories)
         for activity, category in zip(held.activity, today.city.category_of(held.place), strict=True)

@@ -35,7 +35,7 @@ class DayPlanner(Planner):
         schedule, held, failed = agent.schedule, agent.commitments, (0, agent.failed_entry)
         bedtime = schedule.until[schedule.until < agent.today.day.length].max(initial=0)
         its_outing = schedule.decided_by[failed] == Decider.LLM and schedule.category[failed] != Category.HOME
-        bound = held.decided_by[0] != Decider.SURVEY and held.start[0] < bedtime
+        bound = held.special[0] and held.start[0] < bedtime
         return bool(its_outing and not bound and bedtime - agent.minute >= WORTH_REPLANNING_MINUTES)
 
     def revise(self, agent: Agent) -> Revision | None:

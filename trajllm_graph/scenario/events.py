@@ -24,7 +24,7 @@ _HOURS = re.compile(f"{_TIME}(?:-|–|to){_TIME}", re.IGNORECASE)
 
 
 def _venue_category(text: str) -> str:
-    """It may be a city's own, so it is checked when the scenario meets its city."""
+    """The label of a category other than home. `with_new_places` checks that the city has it."""
     if as_label(text) == Category.HOME.label:
         raise ValueError("home is not a venue; use curfew or at_home to keep people in")
     return as_label(text)

@@ -40,6 +40,11 @@ class Commitments(Columns):
         """The one commitment that everyone has: to be home when the day ends."""
         return cls.make(np.arange(agents), day_length - LAST_MINUTES_AT_HOME, day_length, decided_by=Decider.SURVEY)
 
+    @property
+    def special(self) -> np.ndarray:
+        """Whether each is a joint plan or a curfew, and not just being home by night."""
+        return np.asarray((self.decided_by != Decider.SURVEY) | (self.joint != NONE))
+
     def purpose(self, activity_left: np.ndarray) -> np.ndarray:
         """The activity that decides the mode of the trip to each commitment."""
         return np.where(self.place == AT_HOME, activity_left, self.activity)

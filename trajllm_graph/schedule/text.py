@@ -1,20 +1,14 @@
-"""Plans as people, models and plugins read and write them: in words, and as plain tables."""
+"""Plans in words, which is how people and models read and write them."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from trajllm_graph.city.categories import Categories
 from trajllm_graph.clock import MINUTES_PER_DAY, Day, clock_minutes
 from trajllm_graph.errors import InputError
-from trajllm_graph.schedule.constraints import Constraints
 from trajllm_graph.schedule.schedule import MAX_ENTRIES, Entry, Schedule
-from trajllm_graph.vocabulary import Activity, Category, Decider
-
-PLAN_COLUMNS = ("agent_id", "activity", "category", "until")
+from trajllm_graph.vocabulary import Activity, Decider
 
 _ENTRY = re.compile(r"\s*([\w -]+?)\s*@\s*([\w -]+?)\s+(?:to|until)\s+(\S+)\s*")
 
@@ -57,72 +51,3 @@ def read_words(words: str, categories: Categories, decided_by: Decider) -> list[
 def ending(time: Any) -> int:
     """The clock minutes at which something ends, so that 04:00 is the end of the day."""
     return clock_minutes(time) or MINUTES_PER_DAY
-
-
-def plan_table(schedule: Schedule, constraints: Constraints) -> pd.DataFrame:
-    """One row for each entry of a shard's schedule: `PLAN_COLUMNS`, and its `start` and `minutes`."""
-    at = np.nonzero(schedule.until > schedule.begins)
-    return entry_table(
-        at[0], schedule.activity[at], schedule.category[at], schedule.begins[at], schedule.until[at], constraints
-    )
-
-
-def entry_table(
-    rows: np.ndarray,
-    activity: np.ndarray,
-    category: np.ndarray,
-    start: np.ndarray,
-    until: np.ndarray,
-    constraints: Constraints,
-) -> pd.DataFrame:
-    clock = pd.array(constraints.day.labels, "str")
-    columns = {
-        "agent_id": constraints.people.agent_id[rows],
-        "activity": pd.array(Activity.labels(), "str").take(activity),
-        "category": pd.array(constraints.city.categories.labels, "str").take(category),
-        "start": clock.take(start),
-        "until": clock.take(until),
-        "minutes": until - start,
-    }
-    return pd.DataFrame(columns)
-
-
-def read_table(table: Any, constraints: Constraints) -> list[np.ndarray]:
-    """The row, activity, category and until of each row of a table with `PLAN_COLUMNS`."""
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(f"Return a DataFrame with the columns {', '.join(PLAN_COLUMNS)}, not {type(table).__name__}.")
-    for column in PLAN_COLUMNS:
-        if column not in table or table[column].isna().any():
-            raise InputError(f"Every row of the table needs its {column!r}.")
-    rows = pd.Index(constraints.people.agent_id).get_indexer(table["agent_id"])
-    if (rows < 0).any():
-        raise InputError(f"Agent {table['agent_id'].iloc[rows.argmin()]} is not among today.agents.")
-
-    def read(column: str, parse: Callable[[str], int]) -> np.ndarray:
-        codes, values = pd.factorize(table[column])
-        return np.array([parse(str(value)) for value in values], int)[codes]
-
-    until = constraints.day.minutes_at[read("until", ending)]
-    return [rows, read("activity", Activity.parse), read("category", constraints.city.categories.code), until]
-
-
-def with_table(schedule: Schedule, table: Any, constraints: Constraints, decided_by: Decider) -> Schedule:
-    """A shard's schedule with the plans of a table, whose rows may be in any order.
-
-    An agent with no row keeps its plan, and an entry that is unchanged keeps its `decided_by`. Of entries that end
-    at the same time the last counts. A plan that stops before 04:00 ends with a night's sleep.
-    """
-    rows, activity, category, until = read_table(table, constraints)
-    planned = np.unique(rows)
-    night = np.array([Activity.SLEEP, Category.HOME, constraints.day.length]).repeat(len(planned)).reshape(3, -1)
-    entries = np.concatenate([np.vstack([planned, night]), np.array([rows, activity, category, until])], axis=1)
-    _, last = np.unique((entries[0] << 11 | entries[3])[::-1], return_index=True)
-    rows, activity, category, until = entries[:, ::-1][:, last]
-    count = np.bincount(rows)[planned]
-    if (count > MAX_ENTRIES).any():
-        agent = constraints.people.agent_id[planned[count.argmax()]]
-        raise InputError(f"Agent {agent} has {count.max()} entries, and a day holds {MAX_ENTRIES} at most.")
-    written = Schedule.of_entries(count, activity, category, until, np.full(len(rows), decided_by))
-    changed = schedule.copy()
-    changed[planned] = written.keeping_authors(schedule[planned])
-    return changed

@@ -32,7 +32,7 @@ class Ledger:
             write_json(run.layout.manifest, manifest)
 
     def report(self) -> bool:
-        """Publish what is ready, and tell the caller. True, since a caller who wants to stop raises."""
+        """Publish what is ready, and call `on_progress`, which raises to stop the run. Returns True, for "go on"."""
         self.update()
         if self.on_progress:
             done = sum(

@@ -67,18 +67,21 @@ def advance(
 
 @contextmanager
 def discarded_if_refused(path: Path, keep_folder: bool) -> Iterator[None]:
-    """Delete a new run or fork if its options, such as a wrong key, are refused before any work is done."""
+    """Delete a new run or fork that fails before any work is done, because of an option or a plugin."""
     before = _work_done(path)
     try:
         yield
-    except (InputError, RunStopped) as error:
-        refusal = error if isinstance(error, InputError) else error.__cause__
-        if not isinstance(refusal, InputError | Refused) or _work_done(path) != before:
+    except Exception as error:
+        refusal = error.__cause__ if isinstance(error, RunStopped) else error
+        plugin_failed = not isinstance(error, TrajLLMError) and SavedRun(path).plugged_in
+        if not (plugin_failed or isinstance(refusal, InputError | Refused)) or _work_done(path) != before:
             raise
         for entry in path.iterdir():
             shutil.rmtree(entry, ignore_errors=True) if entry.is_dir() else entry.unlink()
         if not keep_folder:
             shutil.rmtree(path, ignore_errors=True)
+        if plugin_failed:
+            raise
         raise InputError(str(refusal)) from None
 
 

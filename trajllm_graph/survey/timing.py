@@ -15,7 +15,7 @@ _SHORTEST = 6  # minutes from setting off for a stop to leaving it
 
 
 def slot_of(minute: np.ndarray) -> np.ndarray:
-    """The slot in which a stay that begins at `minute` would end if it were under a slot long."""
+    """The slot whose start is nearest to `minute`."""
     return np.minimum((minute + SLOT // 2) // SLOT, SLOTS)
 
 

@@ -137,7 +137,7 @@ def _may_attend(planning: Planning, children: np.ndarray, runs: PreschoolRuns) -
 def _commit(
     planning: Planning, morning: np.ndarray, evening: np.ndarray, runs: PreschoolRuns, activity: Activity
 ) -> None:
-    """`morning` are at home until the run and then make it; `evening` make the run back and then stay at home."""
+    """Book `morning` at home and then on the trip to preschool, and `evening` on the trip back and then at home."""
     there = {"place": runs.school, "activity": activity}
     planning.book(morning, 0, runs.leave)
     planning.book(morning, runs.drop, runs.drop + HANDOVER_MINUTES, mode=runs.mode_out, joint=runs.drop_id, **there)

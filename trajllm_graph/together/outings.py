@@ -121,7 +121,7 @@ def _commit(planning: Planning, members: np.ndarray, outing: Outings) -> None:
 
 
 def _hosts(planning: Planning, minded: Families) -> tuple[np.ndarray, np.ndarray]:
-    """In each shared household, an adult who plans to go out from home, and that entry. A minder has the say."""
+    """In each shared household, an adult (the minder, if any) who plans to go out from home, and that entry."""
     people = planning.people
     household = people.household - people.household[0]
     shares_home, has_minder = np.bincount(household)[household] > 1, np.isin(household, household[minded.morning])
