@@ -77,7 +77,7 @@ class Run(SavedRun):
         return recall(self, agent, query, limit, self.plugins, **embedder)
 
     def retriever(self, agent: int, limit: int = 5, **embedder: str | None) -> "BaseRetriever":
-        """A LangChain retriever that searches the agent's memories with Chroma, as `recall` does.
+        """A LangChain retriever that searches the agent's memories with Chroma. It finds what `recall` does.
 
         Args:
             agent: An agent id.

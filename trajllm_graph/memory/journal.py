@@ -44,7 +44,7 @@ class Journal:
         agent = self.of(agent_id)
         if not query:
             return agent.at_hand()
-        from trajllm_graph.memory.search import MemoryRetriever
+        from trajllm_graph.memory.retriever import MemoryRetriever
 
         at_hand, held = agent.at_hand(), {memory.id: memory for memory in agent.records.values()}
         others = [memory for memory in held.values() if memory not in at_hand]

@@ -18,6 +18,7 @@ from trajllm_graph.memory.embeddings import HASH, Embedder, is_at_hand
 from trajllm_graph.memory.episodes import DayRecord, companions, day_records
 from trajllm_graph.memory.journal import Journal
 from trajllm_graph.memory.record import Memory
+from trajllm_graph.memory.search import search
 from trajllm_graph.memory.visits import Visits
 from trajllm_graph.persona.people import People
 from trajllm_graph.plugins import NO_PLUGINS, Plugins
@@ -29,7 +30,7 @@ from trajllm_graph.settings import PLUGIN
 from trajllm_graph.vocabulary import NONE
 
 if TYPE_CHECKING:
-    from trajllm_graph.memory.search import MemoryRetriever
+    from trajllm_graph.memory.retriever import MemoryRetriever
 
 MAX_QUERY_CHARACTERS = 4000
 
@@ -49,10 +50,9 @@ def recall(
             f'The query must have 1 to {MAX_QUERY_CHARACTERS:,} characters, such as "dinner with friends".'
         )
     agent = _memory_of(run, agent_id, plugins)
-    found, held = _retriever(run, agent, limit, plugins, **embedder).invoke(query), agent.records.values()
-    by_id = {memory.id: memory for memory in held}
-    table = _table(run, agent, [by_id[str(document.id)] for document in found], plugins)
-    return table.assign(score=[document.metadata["score"] for document in found])
+    held, chosen = _searchable(run, agent, limit, plugins, **embedder)
+    found = search(held, query, chosen, run.dates[-1])[:limit]
+    return _table(run, agent, [memory for memory, _ in found], plugins).assign(score=[score for _, score in found])
 
 
 def retriever(
@@ -62,7 +62,10 @@ def retriever(
 
     Any other has to be named in `embeddings`, and its address in `base_url`, since the run may be someone else's.
     """
-    return _retriever(run, _memory_of(run, agent_id, plugins), limit, plugins, **embedder)
+    from trajllm_graph.memory.retriever import MemoryRetriever
+
+    held, chosen = _searchable(run, _memory_of(run, agent_id, plugins), limit, plugins, **embedder)
+    return MemoryRetriever(memories=held, embedder=chosen, k=limit, today=run.dates[-1])
 
 
 def load_agent(journal: Journal, run: SavedRun, agent_id: int, days: int, plugins: Plugins) -> None:
@@ -98,16 +101,15 @@ def past_days(run: SavedRun, agent_id: int) -> Iterator[DayRecord]:
         visits.learn(stays, day.number)
 
 
-def _retriever(
+def _searchable(
     run: SavedRun,
     agent: AgentMemory,
     limit: int,
     plugins: Plugins,
     embeddings: str | None = None,
     base_url: str | None = None,
-) -> "MemoryRetriever":
-    from trajllm_graph.memory.search import MemoryRetriever
-
+) -> tuple[list[Memory], Embedder]:
+    """The agent's memories, and the embedder to search them with."""
     if limit < 1:
         raise InputError(f"--limit must be at least 1 (got {limit}).")
     if embeddings:
@@ -118,7 +120,7 @@ def _retriever(
     if (embeddings or run.settings.embeddings) != run.settings.embeddings:
         for memory in held:
             memory.vector = None  # another model made it
-    return MemoryRetriever(memories=held, embedder=embedder, k=limit, today=run.dates[-1])
+    return held, embedder
 
 
 def _usable_unasked(name: str) -> str:
