@@ -6,18 +6,21 @@ They are written by hand because every token of a schema is paid for in every ca
 from collections.abc import Iterable
 from typing import Any
 
+from jsonschema import Draft202012Validator, validators
+
 from trajllm_graph.text import one_line
 
 Schema = dict[str, Any]
 
 CLOCK: Schema = {"type": "string", "pattern": "^([01][0-9]|2[0-3]):[0-5][0-9]$"}
-_TYPES: dict[str, type | tuple[type, ...]] = {
-    "object": dict,
-    "array": list,
-    "string": str,
-    "number": (int, float),
-    "boolean": bool,
-    "null": type(None),
+
+# A pattern guides a server's grammar. Times and dates are then read leniently, by whoever asked for them.
+_Validator = validators.extend(Draft202012Validator, {"pattern": lambda *_: ()})
+_COMPLAINTS = {
+    "type": "is missing, or is no {}",
+    "enum": "is not one of the choices",
+    "minItems": "needs at least {} items",
+    "maxItems": "needs at most {} items",
 }
 
 
@@ -57,19 +60,23 @@ def without_limits(schema: Schema) -> Schema:
     return plain
 
 
-def conform(value: Any, schema: Schema, name: str = "the reply") -> Any:
-    """A reply's value with its text cut to one line of the allowed length. A `Mismatch` says what else is wrong."""
-    if "anyOf" in schema:
-        return None if value is None else conform(value, schema["anyOf"][0], name)
-    if not isinstance(value, _TYPES[schema["type"]]):
-        raise Mismatch(f"{name} is missing, or is no {schema['type']}")
-    if isinstance(value, dict):
-        return {key: conform(value.get(key), part, key) for key, part in schema["properties"].items()}
-    if isinstance(value, list):
-        if not schema["minItems"] <= len(value) <= schema["maxItems"]:
-            raise Mismatch(f"{name} needs {schema['minItems']} to {schema['maxItems']} items")
-        items = [conform(item, schema["items"], name) for item in value]
-        return list(dict.fromkeys(items)) if "enum" in schema["items"] else items
-    if "enum" in schema and value not in schema["enum"]:
-        raise Mismatch(f"{name} is not one of the choices")
+def conform(value: Any, schema: Schema) -> Any:
+    """A reply's value, tidied and validated. A `Mismatch` says what is wrong, in none of the reply's own words."""
+    value = _tidied(value, schema)
+    for error in _Validator(schema).iter_errors(value):
+        name = next((part for part in reversed(error.path) if isinstance(part, str)), "the reply")
+        raise Mismatch(
+            f"{name} {_COMPLAINTS.get(str(error.validator), 'is not as asked').format(error.validator_value)}"
+        )
+    return value
+
+
+def _tidied(value: Any, schema: Schema) -> Any:
+    """Forgives what is harmless: extra fields, repeated choices, and text that is too long or on several lines."""
+    schema = schema.get("anyOf", [schema])[0]
+    if isinstance(value, dict) and "properties" in schema:
+        return {key: _tidied(value.get(key), part) for key, part in schema["properties"].items()}
+    if isinstance(value, list) and "items" in schema:
+        items = [_tidied(item, schema["items"]) for item in value]
+        return list(dict.fromkeys(map(str, items))) if "enum" in schema["items"] else items
     return one_line(value)[: schema.get("maxLength")] if isinstance(value, str) else value
