@@ -7,6 +7,7 @@ import datetime as dt
 import re
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Literal, get_args
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -16,6 +17,8 @@ from trajllm_graph.errors import InputError
 DAY_START = dt.time(4)
 MINUTES_PER_DAY = 1440
 DAY_TYPES = ("weekday", "saturday", "sunday")
+WeekdayName = Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+WEEKDAYS: tuple[str, ...] = get_args(WeekdayName)  # not strftime's, which follow the locale
 
 
 def since_day_start(time: dt.time) -> int:
@@ -28,6 +31,11 @@ def clock_minutes(time: object) -> int:
     if not (match := re.fullmatch(r"([01]?\d|2[0-4]):([0-5]\d)(:00)?", str(time).strip())):
         raise InputError(f"A time must be written as HH:MM, such as 18:30, not as {time!r}.")
     return since_day_start(dt.time(int(match[1]) % 24, int(match[2])))
+
+
+def row_and_minute(rows: np.ndarray, minutes: np.ndarray) -> np.ndarray:
+    """One number for each pair, which sorts by row and then by minute. A day has fewer than 2**11 minutes."""
+    return np.asarray(rows << 11 | minutes)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 
 from trajllm_graph.errors import InputError, unknown
 from trajllm_graph.files import PathLike, user_path
+from trajllm_graph.llm.access import model_name
 from trajllm_graph.memory.importance import ImportanceRule
 from trajllm_graph.settings import PLUGIN
 
@@ -229,8 +230,8 @@ def _identity(part: Any) -> dict[str, str]:
     code = code if inspect.isroutine(code) else type(code)
     identity = {"name": code.__name__}
     if hasattr(part, "embed_documents"):
-        model = getattr(part, "model_name", None) or getattr(part, "model", None)
-        return identity | ({"model": model} if isinstance(model, str) else {})
+        model = model_name(part)
+        return identity if model is None else identity | {"model": model}
     text = repr(_parameters(part))
     with suppress(OSError, TypeError):  # typed at a prompt, for instance
         text += inspect.cleandoc("\n" + inspect.getsource(code))

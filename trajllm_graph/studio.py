@@ -11,6 +11,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -180,7 +181,7 @@ class _Simulator:
         world, options = state["world"], self._options(state)
         if world["run"]:
             chosen = context_of(state).model_dump(exclude={"base_url"}, exclude_defaults=True)
-            for name in (*chosen, *filter(world.get, ("personas", "agents"))):
+            if name := next(chain(chosen, filter(world.get, ("personas", "agents"))), None):
                 raise InputError(f"A saved run has its own settings and people, so leave `{name}` at its default.")
             return self._saved_people(SavedRun(world["run"]), agent or 0, options.get("base_url"))
         size = world["agents"] or (None if world["personas"] else max(Settings().agents, (agent or 0) + 1))

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from trajllm_graph.city.hours import OpeningHours
 from trajllm_graph.city.model import City
-from trajllm_graph.clock import Day
+from trajllm_graph.clock import WEEKDAYS, Day
 from trajllm_graph.destination.choice import Destinations
 from trajllm_graph.destination.physical import PhysicalModel
 from trajllm_graph.destination.request import DestinationModel
@@ -23,7 +23,6 @@ from trajllm_graph.llm.queue import RequestQueue
 from trajllm_graph.memory.agent import wording
 from trajllm_graph.memory.journal import Journal
 from trajllm_graph.memory.record import Changes, Memory
-from trajllm_graph.memory.summaries import WEEKDAYS
 from trajllm_graph.memory.visits import Visits
 from trajllm_graph.persona.people import People
 from trajllm_graph.randomness import seed_key, uniform

@@ -10,8 +10,8 @@ import pandas as pd
 
 from trajllm_graph.analysis.diary_words import VOCABULARIES, clock_minutes
 from trajllm_graph.analysis.stops import SURVEY_ACTIVITIES, SURVEY_MODES, changes
-from trajllm_graph.city.calendar import WEEKDAYS, Calendar, calendar_at
-from trajllm_graph.clock import DAY_TYPES, MINUTES_PER_DAY
+from trajllm_graph.city.calendar import Calendar, calendar_at
+from trajllm_graph.clock import DAY_TYPES, MINUTES_PER_DAY, WEEKDAYS
 from trajllm_graph.errors import InputError, unknown
 from trajllm_graph.tabular import booleans, check, coordinates, missing_column, numbers, read_table, timestamps
 
@@ -120,8 +120,8 @@ def _in_order(table: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
 
 def _with_meanings(table: pd.DataFrame, opens: np.ndarray, labels: Labels) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table with each label replaced by its meaning, and the list of those meanings."""
-    for column in labels.keys() - VOCABULARIES.keys():
-        raise unknown("column of labels", column, VOCABULARIES)
+    if misnamed := labels.keys() - VOCABULARIES.keys():
+        raise unknown("column of labels", min(misnamed), VOCABULARIES)
     rows_read = {
         "activity": np.ones_like(opens),
         "mode": ~opens,
@@ -152,8 +152,8 @@ def _meanings(column: str, found: list[str], given: Mapping[Any, str]) -> dict[s
     """The meaning of each label found: the user's if given, in any case, and otherwise the vocabulary's."""
     vocabulary = VOCABULARIES[column]
     chosen = {str(label).strip().casefold(): str(meaning).strip().lower() for label, meaning in given.items()}
-    for meaning in set(chosen.values()) - vocabulary.words.keys():
-        raise unknown(f"meaning of {column}", meaning, vocabulary.words)
+    if others := set(chosen.values()) - vocabulary.words.keys():
+        raise unknown(f"meaning of {column}", min(others), vocabulary.words)
     if unused := sorted(chosen.keys() - {label.casefold() for label in found}):
         warnings.warn(f"The diaries have no {column} {', '.join(map(repr, unused))}.", stacklevel=1)
     return {label: chosen.get(label.casefold()) or vocabulary.meaning(label) for label in found}

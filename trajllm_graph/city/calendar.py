@@ -6,19 +6,17 @@ import tomllib
 import unicodedata
 from collections.abc import Container
 from functools import cache
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self
 
 import numpy as np
 import tomlkit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from trajllm_graph.city.location import Region, region_at
-from trajllm_graph.clock import Day
+from trajllm_graph.clock import WEEKDAYS, Day, WeekdayName
 from trajllm_graph.errors import InputError, unknown
 from trajllm_graph.files import resource
 
-_Weekday = Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
-WEEKDAYS = get_args(_Weekday)
 _FULL_YEAR_OF_BREAKS = 60  # days; with fewer, the library lists only some of a year's school holidays
 _A_MONDAY = dt.date(2025, 4, 7)
 
@@ -65,7 +63,7 @@ def _checked_span(span: tuple[str, str]) -> tuple[str, str]:
     return span
 
 
-Weekday = Annotated[_Weekday, BeforeValidator(lambda name: str(name).strip().capitalize())]
+Weekday = Annotated[WeekdayName, BeforeValidator(lambda name: str(name).strip().capitalize())]
 Date = Annotated[str, BeforeValidator(_checked_date)]
 
 

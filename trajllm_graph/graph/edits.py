@@ -19,7 +19,6 @@ from trajllm_graph.vocabulary import Activity, Category, Decider
 _CHOICE = ("activity", "category", "until")
 _DESTINATION_NODES = ("physical_destination", "llm_destination")
 _NO_CHOICE = "No choice is pending here. Pause after choose_activity to edit one, or edit `plan`."
-_APPENDED = ("story", "steps")
 
 
 def editable(name: str, node: Node) -> Node:
@@ -153,4 +152,6 @@ def _check_allowed(today: Today, row: int, activity: int, category: int) -> None
 
 
 def _merged(first: Update, then: Update) -> Update:
-    return first | then | {key: first[key] + then[key] for key in _APPENDED if key in first and key in then}
+    """Later changes win, but both stories are kept."""
+    story = {"story": first["story"] + then["story"]} if "story" in first and "story" in then else {}
+    return first | then | story

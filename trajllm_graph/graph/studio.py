@@ -259,8 +259,10 @@ def _inputs(state: State) -> dict[str, Any]:
 
 
 def _check_unchanged(state: State) -> None:
-    for name in (name for name, value in _inputs(state).items() if value != state["opened"][name]):
-        raise InputError(f"`{name}` cannot change during a day. Undo that, and give it as the input of a new run.")
+    if changed := [name for name, value in _inputs(state).items() if value != state["opened"][name]]:
+        raise InputError(
+            f"`{changed[0]}` cannot change during a day. Undo that, and give it as the input of a new run."
+        )
 
 
 def _world(state: State, runtime: Runtime[StudioContext], inputs: Sequence[str]) -> dict[str, Any]:

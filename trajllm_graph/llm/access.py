@@ -86,8 +86,8 @@ class Access:
         """What a run may store of this."""
         if self.chat is not None:
             chat = unwrapped(self.chat)
-            name = getattr(chat, "model_name", None) or getattr(chat, "model", None)
-            return {"model": OWN_MODEL + (name if isinstance(name, str) else type(chat).__name__), "base_url": None}
+            name = model_name(chat)
+            return {"model": OWN_MODEL + (type(chat).__name__ if name is None else name), "base_url": None}
         return {"base_url": None if self.url == OPENAI_URL else self.public_url}
 
     def _credentials(self) -> tuple[tuple[str, str] | None, dict[str, str]]:
@@ -102,6 +102,12 @@ class Access:
 def unwrapped(chat: Any) -> Any:
     """The model inside what `bind`, `with_config` or `with_retry` made of it."""
     return unwrapped(chat.bound) if hasattr(chat, "bound") else chat
+
+
+def model_name(client: Any) -> str | None:
+    """The model that a LangChain chat model or embedder is for, if it says."""
+    name = getattr(client, "model_name", None) or getattr(client, "model", None)
+    return name if isinstance(name, str) else None
 
 
 def _checked(url: str) -> str:

@@ -131,8 +131,7 @@ class Chat:
     def _invoke_openai(self, request: Request, config: RunnableConfig, options: dict[str, Any]) -> Any:
         body = {name: value for name, value in options.items() if name != "schema limits"}
         if "response_format" in body:
-            schema = request.schema if "schema limits" in options else without_limits(request.schema)
-            body["response_format"] = response_format(request.kind, schema)
+            body["response_format"] = response_format(request.kind, _accepted_schema(request, options))
         if self._inner._use_responses_api({}):
             known = {name: body[name] for name in body.keys() & {"response_format", "temperature"}}
             return self._model.invoke(request.messages, config, stream=False, max_tokens=request.max_tokens, **known)
@@ -143,11 +142,10 @@ class Chat:
     def _invoke_other(self, request: Request, config: RunnableConfig, options: dict[str, Any]) -> Any:
         limit = {name: self._limit(request) for name in _LIMIT_FIELDS}
         model = _with_fields(self._model, limit | {name: options[name] for name in options.keys() & {"temperature"}})
-        schema = request.schema if "schema limits" in options else without_limits(request.schema)
         if "response_format" not in options:
             return model.invoke(request.messages, config)
         try:
-            titled = {"title": request.kind, "description": "The reply.", **schema}
+            titled = {"title": request.kind, "description": "The reply.", **_accepted_schema(request, options)}
             structured = model.with_structured_output(titled, include_raw=True)
         except (NotImplementedError, AttributeError):
             self.unsupported.add("response_format")
@@ -199,6 +197,10 @@ def _connect(settings: Settings, access: Access, where: str) -> ChatOpenAI:
     model = _DiscreetChatOpenAI(model=settings.model, timeout=settings.timeout, use_responses_api=False, **options)
     model._where, model._access = where, access
     return model
+
+
+def _accepted_schema(request: Request, options: dict[str, Any]) -> Schema:
+    return request.schema if "schema limits" in options else without_limits(request.schema)
 
 
 def _chosen_limit(model: Any, profile: dict[str, Any]) -> int | None:

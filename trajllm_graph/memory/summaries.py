@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from trajllm_graph.clock import Day, since_day_start
+from trajllm_graph.clock import WEEKDAYS, Day, since_day_start
 from trajllm_graph.memory.episodes import DayRecord, Episode
 from trajllm_graph.memory.record import Level, Memory
 
 # Not strftime's, which follow the locale.
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from trajllm_graph.city.categories import Categories
-from trajllm_graph.clock import MINUTES_PER_DAY, Day, clock_minutes
+from trajllm_graph.clock import MINUTES_PER_DAY, WEEKDAYS, Day, clock_minutes
 from trajllm_graph.columns import from_bits
 from trajllm_graph.llm import schema
 from trajllm_graph.llm.question import Question
 from trajllm_graph.memory.llm import within
-from trajllm_graph.memory.summaries import WEEKDAYS
 from trajllm_graph.persona.backgrounds import describe
 from trajllm_graph.planners.protocol import Agent, Revision
 from trajllm_graph.schedule.schedule import Entry, to_end_of_day

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from trajllm_graph.clock import row_and_minute
 from trajllm_graph.columns import Columns
 from trajllm_graph.vocabulary import NOWHERE, Decider
 
@@ -31,7 +32,7 @@ class Stays(Columns):
 
     def finished(self) -> "Stays":
         """Sorted, with each stay that only continues the one before it merged into that."""
-        day = self[np.argsort(self.row << 11 | self.start, kind="stable")]
+        day = self[np.argsort(row_and_minute(self.row, self.start), kind="stable")]
         differs = np.ones(len(day), bool)
         differs[1:] = np.any(
             [column[1:] != column[:-1] for column in (day.row, day.place, day.activity, day.decided_by, day.joint)],

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from trajllm_graph.clock import MINUTES_PER_DAY, Day, clock_minutes, ordinary_labels
+from trajllm_graph.clock import MINUTES_PER_DAY, Day, clock_minutes, ordinary_labels, row_and_minute
 from trajllm_graph.errors import InputError
 from trajllm_graph.schedule.constraints import Constraints
 from trajllm_graph.schedule.schedule import MAX_ENTRIES, Schedule
@@ -75,7 +75,7 @@ def with_table(schedule: Schedule, table: Any, constraints: Constraints, decided
     planned = np.unique(rows)
     night = np.array([Activity.SLEEP, Category.HOME, constraints.day.length]).repeat(len(planned)).reshape(3, -1)
     entries = np.concatenate([np.array([rows, activity, category, until]), np.vstack([planned, night])], axis=1)
-    _, taking_time = np.unique(entries[0] << 11 | entries[3], return_index=True)
+    _, taking_time = np.unique(row_and_minute(entries[0], entries[3]), return_index=True)
     rows, activity, category, until = entries[:, taking_time]
     count = np.bincount(rows)[planned]
     if (count > MAX_ENTRIES).any():
@@ -97,7 +97,7 @@ def as_meant(rows: np.ndarray, minutes: np.ndarray, known: np.ndarray, day: Day)
     if day.length <= MINUTES_PER_DAY:
         return minutes
     later = np.minimum(minutes + day.length - MINUTES_PER_DAY, day.length)
-    first_is_out = (known != minutes[:, None]).all(axis=1) | pd.Index(rows << 11 | minutes).duplicated()
+    first_is_out = (known != minutes[:, None]).all(axis=1) | pd.Index(row_and_minute(rows, minutes)).duplicated()
     only_later = (known == later[:, None]).any(axis=1) & first_is_out
     return np.where(only_later & (day.labels[later] == day.labels[minutes]), later, minutes)
 

@@ -46,11 +46,7 @@ def advance(
         if city is not None:
             run.city = city
         ledger = Ledger(run, on_progress)
-        workers = min(workers or (_default_workers(run) if plugins.can_be_sent() else 1), run.shards)
-        if (workers > 1 or cluster) and not plugins.can_be_sent():
-            raise InputError(
-                "Your plugins cannot be copied to other processes. Put them in a .py file, and give that as `plugin`."
-            )
+        workers = _workers_for(run, plugins, workers, cluster)
         if access.chat is not None:
             cluster, workers = None, 1  # a model that is an object lives in this process
         with accounted(run, access):
@@ -124,6 +120,18 @@ def _with_changes(run: SavedRun, changes: dict[str, Any]) -> SavedRun:
             | {"format_version": FORMAT_VERSION, "settings": settings.model_dump(mode="json"), "finished": finished},
         )
     return SavedRun(run.path)
+
+
+def _workers_for(run: SavedRun, plugins: Plugins, asked: int | None, cluster: Any) -> int:
+    """Plugins that cannot be copied keep a run in this process, unless others were asked for."""
+    workers = min(asked or _default_workers(run), run.shards)
+    if (workers == 1 and not cluster) or plugins.can_be_sent():
+        return workers
+    if asked or cluster:
+        raise InputError(
+            "Your plugins cannot be copied to other processes. Put them in a .py file, and give that as `plugin`."
+        )
+    return 1
 
 
 def _default_workers(run: SavedRun) -> int:
